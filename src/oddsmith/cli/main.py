@@ -1,0 +1,50 @@
+"""The `oddsmith` command.
+
+Each command's file imports its libraries inside the command, so that `--help` stays instant.
+"""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from oddsmith import __version__
+from oddsmith.cli.terminal import note
+from oddsmith.errors import InputError
+
+# Plain help: drawing it with Rich would double the start-up time.
+app = typer.Typer(
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    add_completion=False,
+    no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"oddsmith {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def oddsmith(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Logistic regression: the exact answer on raw data, with no tuning."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. A user's mistake exits 2 with one plain message."""
+    try:
+        app(arguments, prog_name="oddsmith")
+    except InputError as error:
+        note(f"Error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        note(f"Error: {place}{error.strerror or error}")
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Turn raw columns into features, and labels into class numbers."""

@@ -1,0 +1,1 @@
+"""scikit-learn estimators: thin faces on the fitting layer."""

@@ -1,0 +1,1 @@
+"""From raw data to a Model: choose a solver, warm-start, run paths and folds."""

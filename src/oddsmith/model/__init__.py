@@ -1,0 +1,1 @@
+"""An Encoder plus coefficients: predictions, metrics and the file format."""

@@ -1,0 +1,1 @@
+"""Loss plus penalty over Rows: value, gradient and curvature."""

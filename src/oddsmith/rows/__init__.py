@@ -1,0 +1,1 @@
+"""How features are stored, and the sums over their rows."""

@@ -1,0 +1,1 @@
+"""One file per method, and one driver that owns the limits and the verdict."""

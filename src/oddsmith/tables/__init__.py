@@ -1,0 +1,1 @@
+"""Read files and type their columns."""
