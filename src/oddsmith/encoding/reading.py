@@ -1,0 +1,43 @@
+"""How a column of a file was read, kept with the model so that scoring reads alike."""
+
+from collections.abc import Iterable
+from typing import Literal, Self
+
+import msgspec
+
+Kind = Literal["number", "date", "boolean", "text", "sparse"]
+
+
+class Reading(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """The decisions that turned one column's cells into values.
+
+    The kind binds every later file. The rest settles only what a later file leaves open: one
+    that plainly uses another decimal mark or date format is read its own way.
+    """
+
+    kind: Kind
+    missing: tuple[str, ...] = ()
+    """Cells that meant "no value", besides blank ones."""
+
+    decimal: Literal[".", ","] | None = None
+    """Numbers: the decimal mark, if the cells or the user showed it."""
+    unit: str | None = None
+    """Numbers: the currency or percent sign that was removed. `12%` is read as 12."""
+
+    date_format: str | None = None
+    """Dates: the `strptime` format. The value is days since 1970-01-01."""
+
+    spellings: dict[str, str] = {}
+    """Text: each cell that differed from its level in letter case or padding, and that level."""
+    keep_case: bool = False
+    """Text: whether `a` and `A` are different levels."""
+
+    base: Literal[0, 1] | None = None
+    """LIBSVM: the index of the first feature."""
+    width: int | None = None
+    """LIBSVM: the number of features."""
+
+    def knowing(self, levels: Iterable[str]) -> Self:
+        """Add a model's levels, so that a new file's spellings of them are recognised too."""
+        known = {level: level for level in levels} | self.spellings
+        return msgspec.structs.replace(self, spellings=known)
