@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from oddsmith import __version__
+from oddsmith.cli.learn import learn
 from oddsmith.cli.terminal import note
 from oddsmith.errors import InputError
 
@@ -35,6 +36,9 @@ def oddsmith(
     ] = False,
 ) -> None:
     """Logistic regression: the exact answer on raw data, with no tuning."""
+
+
+app.command()(learn)
 
 
 def main(arguments: list[str] | None = None) -> None:
