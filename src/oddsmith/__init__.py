@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "InputError": "oddsmith.errors",
     "learn": "oddsmith.learn",
+    "read_table": "oddsmith.tables.reader",
 }
 __all__ = list(_HOMES)
 

@@ -6,13 +6,14 @@ from typing import Literal, Self
 import msgspec
 
 Kind = Literal["number", "date", "boolean", "text", "sparse"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 class Reading(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """The decisions that turned one column's cells into values.
 
     The kind binds every later file. The rest settles only what a later file leaves open: one
-    that plainly uses another decimal mark or date format is read its own way.
+    that plainly uses another decimal mark or date order is read its own way.
     """
 
     kind: Kind
@@ -23,9 +24,11 @@ class Reading(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
     """Numbers: the decimal mark, if the cells or the user showed it."""
     unit: str | None = None
     """Numbers: the currency or percent sign that was removed. `12%` is read as 12."""
+    fractions: bool = False
+    """Numbers: whether all lay within ±1, which tells `0.12` for `12%` from `12` for it."""
 
-    date_format: str | None = None
-    """Dates: the `strptime` format. The value is days since 1970-01-01."""
+    date_order: DateOrder | None = None
+    """Dates: the order of day, month and year in `01/02/03`. The value is days since 1970."""
 
     spellings: dict[str, str] = {}
     """Text: each cell that differed from its level in letter case or padding, and that level."""

@@ -1,0 +1,92 @@
+"""Read one sheet of a workbook."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import fastexcel
+import polars as pl
+
+from oddsmith.errors import InputError, listing, unknown_name
+from oddsmith.tables.cells import Cells, counting
+from oddsmith.tables.layout import HEAD_ROWS, Row, find_layout
+from oddsmith.tables.source import Source
+
+# Among text, fastexcel writes a number to nine decimal places.
+_MAYBE_ROUNDED = r"^-?(0|[0-9]+\.[0-9]{6,9})$"
+
+
+def read_excel(source: Source) -> Iterator[Cells]:
+    try:
+        cells = _read(fastexcel.read_excel(source.whole()), source)
+    except fastexcel.FastExcelError as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"{source.name} cannot be read as a workbook: {cause}") from None
+    yield cells
+
+
+def _read(book: fastexcel.ExcelReader, source: Source) -> Cells:
+    sheet, head = _chosen_sheet(book, source)
+    layout = find_layout(head, source.options, source.name, "row")
+    if layout.first_line > head[-1].line:
+        frame = pl.DataFrame(schema=dict.fromkeys(layout.names, pl.String))
+    else:
+        frame = _body(book, sheet, layout.first_line - 1)
+        frame.columns = layout.names
+    notes = layout.notes
+    if len(book.sheet_names) > 1 and source.options.sheet is None:
+        others = listing(name for name in book.sheet_names if name != sheet)
+        notes.insert(0, f"Read the sheet {sheet!r}. --sheet chooses another: {others}.")
+    lines = counting(layout.first_line, frame.height)
+    return Cells(frame, lines, source.name, "row", layout.header, notes=notes)
+
+
+def _chosen_sheet(book: fastexcel.ExcelReader, source: Source) -> tuple[str, list[Row]]:
+    """The sheet asked for, or else the first that holds a table, with its first rows."""
+    names, asked = book.sheet_names, source.options.sheet
+    if asked is not None:
+        by_number = {str(number): name for number, name in enumerate(names, 1)}
+        known = by_number | {name.casefold(): name for name in names}
+        if asked.casefold() not in known:
+            raise unknown_name("sheet", asked, names)
+        names = [known[asked.casefold()]]
+    heads = []
+    for name in names:
+        heads.append((name, _head(book, name, source.options.skip or 0)))
+        if sum(len(row.filled) > 1 for row in heads[-1][1]) > 2:
+            return heads[-1]
+    return max(heads, key=lambda sheet: len(sheet[1]))
+
+
+def _load(book: fastexcel.ExcelReader, sheet: str, skip: int, **options: Any) -> pl.DataFrame:
+    return pl.DataFrame(book.load_sheet(sheet, header_row=None, skip_rows=skip, **options))
+
+
+def _head(book: fastexcel.ExcelReader, sheet: str, skip: int) -> list[Row]:
+    frame = _load(book, sheet, 0, n_rows=skip + 10 * HEAD_ROWS, dtypes="string").fill_null("")
+    rows = [Row(line, cells) for line, cells in enumerate(frame.rows(), 1)]
+    return [row for row in rows[skip:] if row.filled][:HEAD_ROWS]
+
+
+def _body(book: fastexcel.ExcelReader, sheet: str, skip: int) -> pl.DataFrame:
+    frame = _load(book, sheet, skip, schema_sample_rows=None)
+    texts = frame.select(pl.col(pl.String))
+    if rounded := [each.name for each in texts if each.str.contains(_MAYBE_ROUNDED).any()]:
+        exact = _load(book, sheet, skip, dtypes="float")
+        frame = frame.with_columns(_unrounded(frame[name], exact[name]) for name in rounded)
+    return pl.DataFrame([_as_shown(cells) for cells in frame])
+
+
+def _unrounded(cells: pl.Series, exact: pl.Series) -> pl.Series:
+    differs = (cells.cast(pl.Float64, strict=False) != exact).fill_null(False)
+    return exact.cast(pl.String).zip_with(differs, cells)
+
+
+def _as_shown(cells: pl.Series) -> pl.Series:
+    """A workbook stores 3 as 3.0, and a date as its midnight."""
+    if cells.dtype == pl.Float64:
+        plain = cells.cast(pl.Int64, strict=False)
+    elif cells.dtype == pl.Datetime:
+        plain = cells.cast(pl.Date)
+    else:
+        return cells
+    return plain if plain.cast(cells.dtype).equals(cells) else cells

@@ -1,0 +1,155 @@
+"""From a file to typed columns, with a record of what was decided."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from oddsmith.encoding.reading import Reading
+from oddsmith.errors import InputError, listing
+from oddsmith.files import FilePath
+from oddsmith.tables.cells import Cells, data_rows, joined
+from oddsmith.tables.column import Typed
+from oddsmith.tables.deciding import ColumnReader
+from oddsmith.tables.libsvm import FEATURES, LABEL, sparse_features
+from oddsmith.tables.names import find_columns, near_matches
+from oddsmith.tables.numbers import shown_decimal_mark
+from oddsmith.tables.options import FileOptions
+from oddsmith.tables.source import opened
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_READERS = {
+    "csv": "delimited",
+    "tsv": "delimited",
+    "excel": "excel",
+    "parquet": "parquet",
+    "jsonl": "json_lines",
+    "libsvm": "libsvm",
+}
+_ROWS_FOR_THREADS = 20_000
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pl.DataFrame
+    """Numbers, dates as days since 1970, booleans and text (Enum or String); null if missing."""
+    cells: Cells
+    """The same rows as the file holds them, with every column."""
+    readings: dict[str, Reading]
+    remarks: dict[str, list[str]]
+    """For each decision, the columns that it touched."""
+    matrix: "csr_array | None" = None
+    """A LIBSVM file's features. Their reading is under FEATURES, and `frame` holds LABEL."""
+    ignored_values: int = 0
+    """How many LIBSVM values had an index that the known reading lacks."""
+
+    def notes(self, columns: Iterable[str] | None = None) -> list[str]:
+        """What was decided about the file, and about all its columns or the given ones."""
+        wanted = set(self.readings if columns is None else columns)
+        touched = {
+            remark: [n for n in names if n in wanted] for remark, names in self.remarks.items()
+        }
+        sentences = [f"{remark} {listing(names)}." for remark, names in touched.items() if names]
+        if self.ignored_values:
+            sentences.append(f"Ignored {self.ignored_values:,} values whose index is out of range.")
+        return [*self.cells.notes, *sentences]
+
+
+def read_cells(path: FilePath, options: FileOptions) -> Iterator[Cells]:
+    """A file's rows in blocks, before typing. There is always at least one block."""
+    with opened(path, options) as source:
+        reader = _READERS[source.format]
+        read = getattr(import_module(f"oddsmith.tables.{reader}"), f"read_{reader}")
+        yield from data_rows(read(source))
+
+
+def whole_cells(path: FilePath, options: FileOptions) -> Cells:
+    cells = joined(read_cells(path, options))
+    if cells.lines.is_empty():
+        raise InputError(f"{cells.source} has no rows of data.")
+    return cells
+
+
+def load_table(
+    path: FilePath,
+    options: FileOptions,
+    *,
+    drop: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+) -> Table:
+    """Read a whole file, deciding what each column holds."""
+    cells = whole_cells(path, options)
+    return Typist(fresh_readers(cells, options, drop, categorical)).type(cells)
+
+
+def fresh_readers(
+    cells: Cells, options: FileOptions, drop: Sequence[str], categorical: Sequence[str]
+) -> dict[str, ColumnReader]:
+    if cells.sparse and (drop or categorical):
+        raise InputError("--drop and --categorical need named columns, which LIBSVM lacks.")
+    columns = [LABEL] if cells.sparse else cells.frame.columns
+    left_out = {*find_columns(drop, columns), *_unnamed_and_empty(cells)}
+    categories = set(find_columns(categorical, columns))
+    return {
+        name: ColumnReader(options, categorical=name in categories)
+        for name in columns
+        if name not in left_out
+    }
+
+
+def _unnamed_and_empty(cells: Cells) -> list[str]:
+    """The columns that a separator at the end of each line leaves."""
+    named = zip(cells.header or (), cells.frame.iter_columns(), strict=False)
+    return [each.name for name, each in named if not name.strip() and each.count() == 0]
+
+
+class Typist:
+    """Types the blocks of one file, carrying what each shows over to the next."""
+
+    def __init__(self, readers: dict[str, ColumnReader], sparse: Reading | None = None) -> None:
+        self._readers, self._sparse = readers, sparse
+        self._file_mark: str | None = None
+
+    def type(self, cells: Cells) -> Table:
+        sources = self._sources(cells)
+        typed = dict(zip(self._readers, self._read(cells, sources), strict=True))
+        values = {name: each.values for name, each in typed.items()}
+        frame = pl.DataFrame(values, height=len(cells.lines))
+        readings = {name: each.reading for name, each in typed.items()}
+        remarks = defaultdict(list)
+        for name, each in typed.items():
+            renamed = [f"Took the column {sources[name]!r} for"] if sources[name] != name else []
+            for remark in (*renamed, *each.remarks):
+                remarks[remark].append(name)
+        if not cells.sparse:
+            return Table(frame, cells, readings, dict(remarks))
+        sparse = sparse_features(cells, self._sparse)
+        readings[FEATURES] = self._sparse = sparse.reading
+        return Table(frame, cells, readings, dict(remarks), sparse.matrix, sparse.ignored)
+
+    def _sources(self, cells: Cells) -> dict[str, str]:
+        sources = near_matches(self._readers, cells.frame.columns)
+        if absent := [name for name in self._readers if name not in sources]:
+            raise InputError(
+                f"{cells.source} lacks the {'column' if len(absent) == 1 else 'columns'} "
+                f"{listing(absent)}. It has {listing(cells.frame.columns)}."
+            )
+        return sources
+
+    def _read(self, cells: Cells, sources: Mapping[str, str]) -> list[Typed]:
+        self._file_mark = self._file_mark or shown_decimal_mark(cells.frame)
+        columns = cells.frame.to_dict()
+
+        def read(name: str) -> Typed:
+            return self._readers[name].read(columns[sources[name]], cells, self._file_mark)
+
+        if cells.frame.height < _ROWS_FOR_THREADS:
+            return list(map(read, self._readers))
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            return list(pool.map(read, self._readers))
