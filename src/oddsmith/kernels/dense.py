@@ -1,0 +1,140 @@
+"""Loops over a dense matrix, which subtract each column's centre as they read it.
+
+Each comes in two orders, so that the inner loop runs along memory in both C and Fortran layouts.
+Unsigned indices spare Numba its test for negative ones, which would stop vectorisation.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba.extending import overload
+
+from oddsmith.arrays import Array
+from oddsmith.kernels.compiling import kernel
+
+
+def is_by_column(X: Array) -> bool:
+    return X.flags.f_contiguous and not X.flags.c_contiguous
+
+
+@overload(is_by_column, inline="always")
+def _is_by_column_at_compile_time(X: Any) -> Any:
+    answer = X.layout == "F"
+
+    def constant(X: Any) -> Any:
+        return answer
+
+    return constant
+
+
+@kernel
+def add_scores(X: Array, centre: Array, coef: Array, first: int, scores: Array) -> None:
+    """scores += (X[first : first + len(scores)] - centre) @ coef"""
+    count, width = len(scores), X.shape[1]
+    if is_by_column(X):
+        for j in range(width):
+            middle, slope = centre[j], coef[j]
+            for i in range(count):
+                scores[i] += (X[np.uint64(first + i), j] - middle) * slope
+        return
+    # Four rows at a time share the loads of centre and coef.
+    for i in range(0, count - 3, 4):
+        row = first + i
+        sum0 = sum1 = sum2 = sum3 = 0.0
+        for j in range(width):
+            middle, slope = centre[j], coef[j]
+            sum0 += (X[row, j] - middle) * slope
+            sum1 += (X[row + 1, j] - middle) * slope
+            sum2 += (X[row + 2, j] - middle) * slope
+            sum3 += (X[row + 3, j] - middle) * slope
+        scores[i] += sum0
+        scores[i + 1] += sum1
+        scores[i + 2] += sum2
+        scores[i + 3] += sum3
+    for i in range(count - count % 4, count):
+        for j in range(width):
+            scores[i] += (X[first + i, j] - centre[j]) * coef[j]
+
+
+@kernel
+def add_gradient(X: Array, centre: Array, residuals: Array, first: int, gradient: Array) -> None:
+    """gradient += residuals @ (X[first : first + len(residuals)] - centre)"""
+    count, width = len(residuals), X.shape[1]
+    if is_by_column(X):
+        for j in range(width):
+            middle, total = centre[j], 0.0
+            for i in range(count):
+                total += (X[np.uint64(first + i), j] - middle) * residuals[i]
+            gradient[j] += total
+        return
+    for i in range(0, count - 3, 4):
+        row = first + i
+        r0, r1, r2, r3 = residuals[i], residuals[i + 1], residuals[i + 2], residuals[i + 3]
+        for j in range(width):
+            middle = centre[j]
+            gradient[j] += (
+                r0 * (X[row, j] - middle)
+                + r1 * (X[row + 1, j] - middle)
+                + r2 * (X[row + 2, j] - middle)
+                + r3 * (X[row + 3, j] - middle)
+            )
+    for i in range(count - count % 4, count):
+        for j in range(width):
+            gradient[j] += residuals[i] * (X[first + i, j] - centre[j])
+
+
+@kernel
+def copy_centred(X: Array, centre: Array, first: int, tile: Array) -> None:
+    """tile = X[first : first + len(tile)] - centre"""
+    count, width = tile.shape
+    if is_by_column(X):
+        for j in range(width):
+            for i in range(count):
+                tile[i, j] = X[np.uint64(first + i), j] - centre[j]
+        return
+    for i in range(count):
+        for j in range(width):
+            tile[i, j] = X[first + i, j] - centre[j]
+
+
+@kernel
+def add_moments(X: Array, centre: Array, weights: Array, first: int, moments: Array) -> None:
+    """Add each column's weighted sums of x, |x| and x squared to the three rows of `moments`."""
+    count, width = len(weights), X.shape[1]
+    plain, absolute, squared = moments[0], moments[1], moments[2]
+    if is_by_column(X):
+        for j in range(width):
+            middle, plain_sum, absolute_sum, squared_sum = centre[j], 0.0, 0.0, 0.0
+            for i in range(count):
+                x = X[np.uint64(first + i), j] - middle
+                plain_sum += weights[i] * x
+                absolute_sum += abs(weights[i] * x)
+                squared_sum += weights[i] * x * x
+            plain[j] += plain_sum
+            absolute[j] += absolute_sum
+            squared[j] += squared_sum
+        return
+    for i in range(count):
+        weight = weights[i]
+        for j in range(width):
+            x = X[first + i, j] - centre[j]
+            plain[j] += weight * x
+            absolute[j] += abs(weight * x)
+            squared[j] += weight * x * x
+
+
+@kernel
+def add_squares(X: Array, centre: Array, factors: Array, first: int, totals: Array) -> None:
+    """totals += (X[first : first + len(totals)] - centre) ** 2 @ factors"""
+    count, width = len(totals), X.shape[1]
+    if is_by_column(X):
+        for j in range(width):
+            middle, factor = centre[j], factors[j]
+            for i in range(count):
+                totals[i] += (X[np.uint64(first + i), j] - middle) ** 2 * factor
+        return
+    for i in range(count):
+        total = 0.0
+        for j in range(width):
+            total += (X[first + i, j] - centre[j]) ** 2 * factors[j]
+        totals[i] += total

@@ -1,0 +1,89 @@
+"""A fitted model: an Encoder and its coefficients."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Array, FloatArray, IntArray
+from oddsmith.encoding.encoder import Encoded, Encoder
+from oddsmith.encoding.labels import check_offset
+from oddsmith.errors import InputError
+from oddsmith.rows import likelihood
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """With two classes, `coef` has one row and gives the log-odds of the second, the event.
+
+    With more it has a row per class. Results have one row per row of data. Methods that take `X`
+    also take what `encoder.encode(X)` returned, so that data is encoded once.
+    """
+
+    encoder: Encoder
+    classes: Array
+    coef: FloatArray
+    intercept: FloatArray
+    threshold: float = 0.5
+    """The event is predicted where its probability is above this."""
+    target: str | None = None
+    """The name of the column that the labels came from."""
+    means: FloatArray | None = None
+    """The number features' training means, where the fit worked them out."""
+    spreads: FloatArray | None = None
+    """Their standard deviations, likewise."""
+
+    @property
+    def is_binary(self) -> bool:
+        return len(self.classes) == 2
+
+    def log_odds(self, X: Any, offset: Any = None) -> FloatArray:
+        """Return (rows,) for two classes, and (rows, classes) of softmax scores for more."""
+        matrix = self._encoded(X).matrix
+        with np.errstate(invalid="ignore", over="ignore"):
+            scores = matrix.product(self.coef)
+            scores += self.intercept[:, None]
+            if (shift := check_offset(offset, matrix.n_rows, len(self.classes))) is not None:
+                scores += shift
+            if not np.isfinite(scores.sum()):
+                self.encoder.refuse_bad_values(matrix)
+                raise InputError(
+                    "The log-odds overflow: the data is far outside the model's range."
+                )
+        return scores[0] if self.is_binary else scores.T
+
+    def choose(self, log_odds: FloatArray) -> IntArray:
+        """Each row's predicted class, as a place in `classes`."""
+        if not self.is_binary:
+            return log_odds.argmax(axis=1)
+        if self.threshold == 0.5:  # Small positive log-odds round to a probability of exactly 0.5.
+            return (log_odds > 0).astype(np.intp)
+        return (probabilities(log_odds)[:, 1] > self.threshold).astype(np.intp)
+
+    def contributions(self, X: Any) -> tuple[FloatArray, dict[str, FloatArray]]:
+        """Split the scores into a baseline (classes,) and one (rows, classes) part per raw column.
+
+        A number's part is measured from its training mean where that is known, and else from 0.
+        """
+        matrix, encoder = self._encoded(X).matrix, self.encoder
+        means = np.zeros(encoder.n_features)
+        if self.means is not None:
+            means[: len(self.means)] = self.means
+        parts: dict[str, FloatArray] = {}
+        for term, span in encoder.spans():
+            features = matrix.take_columns(np.arange(span.start, span.stop))
+            part = features.product(self.coef[:, span]).T - self.coef[:, span] @ means[span]
+            parts[term.column] = parts.get(term.column, 0.0) + part
+        return self.intercept + self.coef @ means, parts
+
+    def _encoded(self, X: Any) -> Encoded:
+        return X if isinstance(X, Encoded) else self.encoder.encode(X)
+
+
+def probabilities(log_odds: FloatArray) -> FloatArray:
+    """Turn `Model.log_odds` into (rows, classes)."""
+    return likelihood.probabilities(np.atleast_2d(log_odds.T)).T
+
+
+def log_probabilities(log_odds: FloatArray) -> FloatArray:
+    return likelihood.log_probabilities(np.atleast_2d(log_odds.T)).T

@@ -1,0 +1,199 @@
+"""A design for large data: compiled kernels read the matrix where it lies, on every core."""
+
+from typing import Any
+
+import numpy as np
+
+from oddsmith.arrays import Array, FloatArray, IntArray
+from oddsmith.kernels import dense, passes, sparse
+from oddsmith.rows.design import Design, Evaluation, Moments, Targets, middle, spread_rows
+from oddsmith.rows.matrix import CHUNK_SIZE, Matrix
+from oddsmith.rows.sparse import Sparse
+from oddsmith.rows.threads import chunks, over_ranges
+
+# A kernel returns to Python after this many numbers, so that Ctrl-C is heard.
+CALL_SIZE = 2**28
+NO_WEIGHTS, NO_OFFSET = np.empty(0), np.empty((0, 0))
+
+
+class CompiledDesign(Design):
+    def __init__(self, matrix: Matrix, centre: FloatArray | None) -> None:
+        if matrix.sparse and _has_repeats(matrix.sparse):
+            matrix = Matrix(matrix.numbers, matrix.sparse.merged())
+        super().__init__(matrix, _rough_centre(matrix) if centre is None else centre)
+        numbers = matrix.numbers.view(np.uint8) if matrix.numbers.dtype == bool else matrix.numbers
+        self._dense = _read_only(numbers), self.centre[: matrix.n_dense]
+        self._sparse: tuple[Any, Any, Any] = (None, None, None)
+        if matrix.sparse:
+            self._sparse = _sparse_arguments(matrix.sparse, self.centre[matrix.n_dense :])
+        self._storage = (self._dense[0] if matrix.n_dense else None, self._dense[1], *self._sparse)
+        self._row_size = max(1, matrix.n_stored // matrix.n_rows)
+
+    def rounding(self, n_classes: int) -> float:
+        return 1e-8 if self._product_type(n_classes) is np.float32 else 1e-14
+
+    def _product_type(self, n_classes: int) -> type[np.floating[Any]]:
+        single = n_classes > 2 and self.matrix.numbers.dtype == np.float32
+        return np.float32 if single else np.float64
+
+    def _tile_rows(self, n_classes: int) -> int:
+        """Enough rows to fill SIMD lanes, and few enough to stay in cache between two reads."""
+        numbers = self.matrix.numbers
+        by_row = n_classes == 2 and not dense.is_by_column(numbers)
+        tile_bytes = 2**15 if by_row else 2**19
+        rows = tile_bytes // (self._row_size * numbers.itemsize) // 16 * 16
+        return min(max(rows, 16 if by_row else 64), 1024)
+
+    def evaluate(self, coef: FloatArray, targets: Targets) -> Evaluation:
+        n_classes, n_dense = targets.n_classes, self.matrix.n_dense
+        scores = np.empty((len(coef), self.n_rows), self._product_type(n_classes))
+        arguments = (
+            *self._storage,
+            targets.labels,
+            NO_WEIGHTS if targets.weights is None else targets.weights,
+            NO_OFFSET if targets.offset is None else targets.offset,
+        )
+        tile_rows, call_rows = self._tile_rows(n_classes), CALL_SIZE // self._row_size // len(coef)
+
+        def run(kernel: Any, slopes: Any, sums: Any, begin: int, end: int) -> float:
+            return sum(
+                kernel(*arguments, slopes, (rows.start, rows.stop, tile_rows), scores, sums)
+                for rows in chunks(begin, end, call_rows + 1)
+            )
+
+        def binary(begin: int, end: int) -> tuple[float, FloatArray]:
+            gradient = np.zeros(coef.shape)
+            return run(
+                passes.binary_pass, np.ascontiguousarray(coef), gradient, begin, end
+            ), gradient
+
+        def softmax(begin: int, end: int) -> tuple[float, FloatArray]:
+            slopes = (
+                coef[:, :n_dense].astype(scores.dtype, order="C"),
+                coef[:, n_dense:-1].T.copy(),
+                coef[:, -1].copy(),
+            )
+            sums = tuple(np.zeros(part.shape) for part in slopes)
+            loss = run(passes.softmax_pass, slopes, sums, begin, end)
+            return loss, np.ascontiguousarray(np.column_stack([sums[0], sums[1].T, sums[2]]))
+
+        size = (self.matrix.n_stored + 10 * self.n_rows) * len(coef)
+        losses, gradients = zip(
+            *over_ranges(binary if n_classes == 2 else softmax, self.n_rows, size), strict=True
+        )
+        return Evaluation(sum(losses), _total(gradients), scores)
+
+    def moments(self, weights: FloatArray) -> Moments:
+        n_dense, weights = self.matrix.n_dense, np.ascontiguousarray(weights, np.float64)
+
+        def add(begin: int, end: int) -> FloatArray:
+            sums = np.zeros((3, self.n_columns))
+            if n_dense:
+                dense.add_moments(*self._dense, weights[begin:end], begin, sums)
+            if self.matrix.sparse and self.matrix.sparse.values is None:
+                sparse.add_gradient(*self._sparse, weights[begin:end], begin, sums[0, n_dense:])
+                sums[1:, n_dense:] = sums[0, n_dense:]
+            elif self.matrix.sparse:
+                by_column = np.zeros((self.matrix.sparse.width, 3))
+                sparse.add_moments(*self._sparse, weights[begin:end], begin, by_column)
+                sums[:, n_dense:-1] = by_column.T
+            sums[:, -1] = weights[begin:end].sum()
+            return sums
+
+        return Moments(*_total(over_ranges(add, self.n_rows, self.matrix.n_stored)))
+
+    def row_squares(self, factors: FloatArray) -> FloatArray:
+        totals, n_dense = np.zeros(self.n_rows), self.matrix.n_dense
+
+        def add(begin: int, end: int) -> None:
+            if n_dense:
+                dense.add_squares(*self._dense, factors, begin, totals[begin:end])
+            if self.matrix.sparse:
+                sparse.add_squares(*self._sparse, factors[n_dense:], begin, totals[begin:end])
+
+        over_ranges(add, self.n_rows, self.matrix.n_stored)
+        return totals
+
+    def gram(self, weights: FloatArray, columns: IntArray | None = None) -> FloatArray:
+        matrix, weights = self.matrix, np.ascontiguousarray(weights, np.float64)
+        columns = np.arange(matrix.width) if columns is None else columns
+        in_dense, in_sparse = matrix.split_columns(columns)
+        slots = np.full(matrix.width - matrix.n_dense, -1, np.int32)
+        slots[in_sparse] = np.arange(len(in_sparse))
+        picked = slice(None) if len(in_dense) == matrix.n_dense else in_dense
+        n_partners, n_slots = len(in_dense) + 1, len(in_sparse)
+        chunk_rows = min(max(CHUNK_SIZE // n_partners, 512), 4096)
+
+        def add(begin: int, end: int) -> FloatArray:
+            """The Gram matrix in the order dense columns, ones, sparse columns."""
+            square = np.zeros((n_partners, n_partners))
+            half, cross = np.zeros((n_slots, n_slots)), np.zeros((n_slots, n_partners))
+            for rows in chunks(begin, end, chunk_rows):
+                partners = np.empty((rows.stop - rows.start, n_partners))
+                np.subtract(matrix.numbers[rows, picked], self.centre[in_dense], partners[:, :-1])
+                partners[:, -1] = 1.0
+                if n_slots:
+                    sparse.add_gram(
+                        *self._sparse, weights[rows], rows.start, slots, partners, half, cross
+                    )
+                partners *= np.sqrt(weights[rows, None])
+                square += partners.T @ partners
+            return np.block([[square, cross.T], [cross, half + half.T]]) if n_slots else square
+
+        size = self.n_rows * n_partners**2 / 16 + 4 * (matrix.n_stored - matrix.numbers.size)
+        gram = _total(over_ranges(add, self.n_rows, size))
+        if not n_slots:
+            return gram
+        ones_last = np.append(np.delete(np.arange(len(gram)), n_partners - 1), n_partners - 1)
+        return gram.take(ones_last, axis=0).take(ones_last, axis=1)
+
+
+def _total(parts: Any) -> FloatArray:
+    total, *others = parts
+    for part in others:
+        total += part
+    return total
+
+
+def _read_only(array: Array) -> Array:
+    """Numba compiles writable and read-only arrays apart, so kernels only ever see one kind."""
+    view = np.asarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+def _sparse_arguments(part: Sparse, centre: FloatArray) -> tuple[Array, Array, Array | None]:
+    values = part.values
+    if centre.any():
+        values = (1.0 if values is None else values) - centre[part.columns]
+    columns = np.ascontiguousarray(part.columns)
+    return (
+        part.starts.astype(np.uint64),
+        _read_only(columns.view(f"u{columns.itemsize}")),
+        None if values is None else _read_only(np.ascontiguousarray(values)),
+    )
+
+
+def _has_repeats(part: Sparse) -> bool:
+    starts, columns, _ = _sparse_arguments(part, np.zeros(0))
+
+    def check(begin: int, end: int) -> bool:
+        return sparse.has_repeats(starts, columns, part.width, begin, end)
+
+    return any(over_ranges(check, len(starts) - 1, len(columns)))
+
+
+def _rough_centre(matrix: Matrix) -> FloatArray:
+    centre = np.zeros(matrix.width)
+    pilot = matrix.take_rows(spread_rows(matrix.n_rows, 15))
+    centre[: matrix.n_dense] = middle(pilot.numbers)
+    if matrix.sparse and pilot.sparse and pilot.sparse.values is not None:
+        # Only a column stored in every row can sit far from zero, and centring it adds no entries.
+        full = np.flatnonzero(np.bincount(pilot.sparse.columns) >= pilot.n_rows)
+        values = pilot.sparse.take_columns(full).to_scipy().toarray()
+        middles = middle(values)
+        far = np.abs(middles) > 1e3 * middle(np.abs(values - middles))
+        for column, value in zip(full[far], middles[far], strict=True):
+            if np.count_nonzero(matrix.sparse.columns == column) == matrix.n_rows:
+                centre[matrix.n_dense + column] = value
+    return centre

@@ -1,0 +1,101 @@
+"""The matrix as solvers see it: each column less a rough centre, then a column of ones.
+
+Centring as the data is read keeps a timestamp column from cancelling against the intercept.
+Every method is a sum over rows, so a solver never learns how or where the rows are stored.
+"""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.rows.matrix import Matrix
+
+
+class Targets(NamedTuple):
+    """What each row brings beside its features. `offset` has the shape of the scores."""
+
+    labels: IntArray
+    n_classes: int
+    weights: FloatArray | None = None
+    offset: FloatArray | None = None
+
+    def take(self, rows: IntArray) -> "Targets":
+        weights = None if self.weights is None else self.weights[rows]
+        offset = None if self.offset is None else self.offset.take(rows, axis=1)
+        return Targets(self.labels[rows], self.n_classes, weights, offset)
+
+    def weigh(self, per_row: FloatArray) -> FloatArray:
+        return per_row if self.weights is None else per_row * self.weights
+
+    def class_totals(self) -> FloatArray:
+        if self.n_classes == 2 and self.weights is None:
+            events = np.count_nonzero(self.labels)
+            return np.array([len(self.labels) - events, events], np.float64)
+        return np.bincount(self.labels, self.weights, self.n_classes).astype(np.float64)
+
+
+class Evaluation(NamedTuple):
+    loss: float
+    gradient: FloatArray
+    scores: FloatArray
+
+
+class Moments(NamedTuple):
+    """Weighted sums of x, |x| and x squared for each column, the column of ones last."""
+
+    plain: FloatArray
+    absolute: FloatArray
+    squared: FloatArray
+
+    def reach(self) -> FloatArray:
+        """The typical size of each column's entries where they are not zero: 1 for a flag."""
+        return self.squared / np.maximum(self.absolute, np.finfo(float).tiny)
+
+
+class Design(ABC):
+    def __init__(self, matrix: Matrix, centre: FloatArray) -> None:
+        self.matrix, self.centre = matrix, centre
+        self.n_rows, self.n_columns = matrix.n_rows, matrix.width + 1
+
+    def rounding(self, n_classes: int) -> float:
+        """The relative error to expect in the loss."""
+        return 1e-14
+
+    @abstractmethod
+    def evaluate(self, coef: FloatArray, targets: Targets) -> Evaluation:
+        """The summed loss, its gradient and every row's scores, in one read of the rows."""
+
+    @abstractmethod
+    def moments(self, weights: FloatArray) -> Moments: ...
+
+    @abstractmethod
+    def row_squares(self, factors: FloatArray) -> FloatArray:
+        """X ** 2 @ factors, over the feature columns."""
+
+    @abstractmethod
+    def gram(self, weights: FloatArray, columns: IntArray | None = None) -> FloatArray:
+        """X.T @ diag(weights) @ X, for weights >= 0, over rising feature `columns` and the ones."""
+
+    def block(self, rows: IntArray | slice, columns: IntArray | None = None) -> FloatArray:
+        """Some rows as a new dense (columns, rows) array: the feature `columns`, then the ones."""
+        part, centre = self.matrix.take_rows(rows), self.centre
+        if columns is not None:
+            part, centre = part.take_columns(columns), centre[columns]
+        block = np.empty((part.width + 1, part.n_rows))
+        np.subtract(part.to_array().T, centre[:, None], out=block[:-1])
+        block[-1] = 1.0
+        return block
+
+
+def spread_rows(n_rows: int, count: int) -> IntArray:
+    """About `count` rising row numbers. Golden-ratio steps never fall in time with a pattern."""
+    if count >= n_rows:
+        return np.arange(n_rows)
+    return np.sort((np.arange(count) * 0.6180339887498949 % 1.0 * n_rows).astype(np.intp))
+
+
+def middle(values: FloatArray) -> FloatArray:
+    """Each column's lower median: unmoved by outliers, and 0 for a column that is mostly 0."""
+    return np.sort(values, axis=0)[(len(values) - 1) // 2].astype(np.float64)

@@ -1,0 +1,54 @@
+"""The per-row maths, on arrays. Scores are (1, rows) log-odds or (classes, rows) for softmax."""
+
+import numpy as np
+
+from oddsmith.arrays import FloatArray, IntArray
+
+
+def probabilities(scores: FloatArray) -> FloatArray:
+    """Return (classes, rows), each accurate in its own tail."""
+    if len(scores) == 1:
+        with np.errstate(over="ignore"):
+            return 1.0 / (1.0 + np.exp(np.concatenate([scores, -scores])))
+    odds = np.exp(scores - scores.max(axis=0))
+    odds /= odds.sum(axis=0)
+    return odds
+
+
+def log_probabilities(scores: FloatArray) -> FloatArray:
+    """Return (classes, rows), taken from the scores because probabilities round to 0."""
+    if len(scores) == 1:
+        both = np.concatenate([-scores, scores])
+        return np.minimum(both, 0.0) - np.log1p(np.exp(-np.abs(scores)))
+    shifted = scores - scores.max(axis=0)
+    return shifted - np.log(np.exp(shifted).sum(axis=0))
+
+
+def losses_and_residuals(scores: FloatArray, labels: IntArray) -> tuple[FloatArray, FloatArray]:
+    """Return each row's cross-entropy, and its derivative p - y in the scores' shape."""
+    if len(scores) == 1:
+        sign = 1.0 - 2.0 * labels
+        wrong = sign * scores[0]  # The log-odds of the class that did not happen.
+        losses = np.maximum(wrong, 0.0) + np.log1p(np.exp(-np.abs(wrong)))
+        return losses, (sign * np.exp(wrong - losses))[None]
+    own_places = labels * np.intp(len(labels)) + np.arange(len(labels))
+    shifted = np.subtract(scores, scores.max(axis=0), dtype=np.float64, order="C")
+    odds = np.exp(shifted)
+    own = odds.take(own_places)
+    # The other classes are summed apart, because 1 - p would cancel where p is near 1.
+    odds.put(own_places, 0.0)
+    others = odds.sum(axis=0)
+    odds.put(own_places, -others)
+    odds /= own + others
+    return np.log1p(others + (own - 1.0)) - shifted.take(own_places), odds
+
+
+def curvatures(scores: FloatArray) -> FloatArray:
+    """Return p (1 - p), the second derivative of each row's loss in each of its scores."""
+    if len(scores) == 1:
+        # Past log-odds of about 37, p rounds to 1. The odds of the less likely class do not.
+        smaller_odds = np.exp(-np.abs(scores))
+        return smaller_odds / (1.0 + smaller_odds) ** 2
+    chances = probabilities(scores)
+    likely = chances > 0.5
+    return chances * np.where(likely, (chances * ~likely).sum(axis=0), 1.0 - chances)

@@ -1,0 +1,113 @@
+"""The features of some rows: dense columns first, then sparse ones."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import Array, FloatArray, IntArray
+from oddsmith.rows.sparse import Sparse
+from oddsmith.rows.threads import chunks, over_ranges
+
+# Converting and multiplying this many numbers at a time keeps temporaries in cache.
+CHUNK_SIZE = 2**17
+
+
+class Cell(NamedTuple):
+    row: int
+    column: int
+    value: float
+
+
+class Matrix:
+    """`numbers` is any real array, in any layout, and is never copied whole or changed."""
+
+    def __init__(self, numbers: Array, sparse: Sparse | None = None) -> None:
+        self.numbers, self.sparse = numbers, sparse
+        self.n_rows, self.n_dense = numbers.shape
+        self.width: int = self.n_dense + (sparse.width if sparse else 0)
+        self.n_stored: int = numbers.size + (len(sparse.columns) if sparse else 0)
+
+    @classmethod
+    def from_sparse(cls, sparse: Sparse) -> "Matrix":
+        return cls(np.empty((len(sparse.starts) - 1, 0)), sparse)
+
+    def take_rows(self, rows: IntArray | slice) -> "Matrix":
+        if isinstance(rows, slice) or self.numbers.flags.c_contiguous:
+            numbers = self.numbers[rows]
+        else:
+            numbers = self.numbers.T[:, rows].T
+        return Matrix(numbers, self.sparse.take_rows(rows) if self.sparse else None)
+
+    def take_columns(self, columns: IntArray) -> "Matrix":
+        """`columns` must be in rising order."""
+        if len(columns) == self.width:
+            return self
+        dense, sparse = self.split_columns(columns)
+        by_row = self.numbers.flags.c_contiguous
+        return Matrix(
+            self.numbers.take(dense, axis=1) if by_row else self.numbers[:, dense],
+            self.sparse.take_columns(sparse) if self.sparse and len(sparse) else None,
+        )
+
+    def split_columns(self, columns: IntArray) -> tuple[IntArray, IntArray]:
+        """Rising feature numbers, as positions in the dense part and in the sparse part."""
+        cut = np.searchsorted(columns, self.n_dense)
+        return columns[:cut], columns[cut:] - self.n_dense
+
+    def to_array(self) -> Array:
+        if self.sparse is None:
+            return self.numbers
+        lengths = np.diff(self.sparse.starts)
+        places = np.repeat(np.arange(self.n_rows) * self.width + self.n_dense, lengths)
+        array = np.bincount(
+            places + self.sparse.columns, self.sparse.values, self.n_rows * self.width
+        ).astype(np.float64, copy=False)
+        array = array.reshape(self.n_rows, self.width)
+        array[:, : self.n_dense] = self.numbers
+        return array
+
+    def product(self, coef: FloatArray) -> FloatArray:
+        """coef @ X.T in float64: (k, width) gives (k, rows)."""
+        result = np.empty((len(coef), self.n_rows))
+        dense_coef = np.ascontiguousarray(coef[:, : self.n_dense])
+        sparse_coef = np.ascontiguousarray(coef[:, self.n_dense :].T)
+
+        def multiply(begin: int, end: int) -> None:
+            for rows in chunks(begin, end, self._chunk_rows()):
+                part = self.take_rows(rows)
+                result[:, rows] = dense_coef @ part.numbers.astype(np.float64, copy=False).T
+                if part.sparse:
+                    result[:, rows] += (part.sparse.to_scipy() @ sparse_coef).T
+
+        over_ranges(multiply, self.n_rows, self.n_stored)
+        return result
+
+    def transposed_product(self, factors: FloatArray) -> FloatArray:
+        """factors @ X in float64: (k, rows) gives (k, width)."""
+
+        def multiply(begin: int, end: int) -> FloatArray:
+            total = np.zeros((len(factors), self.width))
+            in_place = self.numbers.dtype == np.float64 and self.numbers.flags.forc
+            for rows in chunks(begin, end, end if in_place else self._chunk_rows()):
+                numbers = self.numbers[rows].astype(np.float64, copy=False)
+                total[:, : self.n_dense] += factors[:, rows] @ numbers
+            if self.sparse:
+                part = self.sparse.take_rows(slice(begin, end)).to_scipy()
+                total[:, self.n_dense :] = factors[:, begin:end] @ part
+            return total
+
+        return sum(over_ranges(multiply, self.n_rows, self.n_stored))  # type: ignore[return-value]
+
+    def first_cell_beyond(self, limit: float) -> Cell | None:
+        """The first value that is NaN or larger than `limit` in size."""
+        for rows in chunks(0, self.n_rows, self._chunk_rows()):
+            for row, column in np.argwhere(~(np.abs(self.numbers[rows]) <= np.float64(limit)))[:1]:
+                return Cell(rows.start + row, column, float(self.numbers[rows][row, column]))
+        if self.sparse and (values := self.sparse.values) is not None:
+            for entry in np.flatnonzero(~(np.abs(values) <= np.float64(limit)))[:1]:
+                column = self.n_dense + self.sparse.columns[entry]
+                return Cell(int(self.sparse.row_of(entry)), column, float(values[entry]))
+        return None
+
+    def _chunk_rows(self) -> int:
+        return max(16, 4 * CHUNK_SIZE * self.n_rows // max(self.n_stored, self.n_rows, 1))
