@@ -24,7 +24,7 @@ def run(
     yield boundary_chart("A straight boundary", data, result)
     yield from _thresholds(data, result)
     yield from _bend(island(), learning_rate, epochs, l2)
-    yield f"Try next: --l2 {10 * l2 or 1:g}, and see what a strong penalty does to the thresholds."
+    yield "Try next: --l2 1, and see what a strong penalty does to the thresholds."
 
 
 def _thresholds(data: Data, result: Run) -> Iterator[Block]:

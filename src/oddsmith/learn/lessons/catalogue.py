@@ -89,7 +89,7 @@ def _contents() -> Iterator[Block]:
         ["name", "subject"],
         [[name, module.__doc__] for name, module in LESSONS.items()],
     )
-    yield "Each one runs a live experiment. Take them in order:"
+    yield "Each one runs a live experiment, and builds on those above it. For example:"
     yield Code(
         "oddsmith learn sigmoid\n"
         "oddsmith learn descent --learning-rate 0.5 --epochs 200 --l2 0.01\n"

@@ -46,11 +46,14 @@ class Data:
     def stages(
         self, learning_rate: float, epochs: Iterable[int], init: Start = "zeros", **settings: Any
     ) -> dict[int, Run]:
-        """One descent, paused after each of these numbers of epochs."""
+        """One descent, paused after each of these numbers of epochs, until it overflows."""
         stages: dict[int, Run] = {}
         done = 0
         for epoch in sorted(set(epochs) - {0}):
-            run = stages[epoch] = self.train(learning_rate, epoch - done, init=init, **settings)
+            run = self.train(learning_rate, epoch - done, init=init, **settings)
+            if run.trail.overflowed:
+                break
+            stages[epoch] = run
             init, done = (run.weights, run.bias), epoch
         return stages
 

@@ -19,7 +19,7 @@ Activation = Callable[[float], tuple[float, float]]
 def run(learning_rate: float = 0.5, epochs: int = 200, l2: float = 0.0) -> Iterator[Block]:
     yield from _stack(learning_rate, epochs, l2)
     yield from _vanishing_slopes()
-    yield f"Try next: --l2 {10 * l2 or 1:g}, and see what it does to W and to the probabilities."
+    yield "Try next: --l2 1, and see what it does to W and to the probabilities."
 
 
 def softmax(scores: Vector) -> Vector:
@@ -57,10 +57,10 @@ def _stack(learning_rate: float, epochs: int, l2: float) -> Iterator[Block]:
         ["class", "centre", "W[k][0]", "W[k][1]", "b[k]"],
         [[name, CENTRES[name], *W[k], b[k]] for k, name in enumerate(CENTRES)],
     )
-    scores = layer(W, b, [0.0, -3.0])
+    scores = layer(W, b, [0.0, 0.0])
     yield (
         "Separate sigmoids need not add up to 1. Softmax, e^z / the sum of e^z, always does. For "
-        "the point (0, -3):"
+        "the point (0, 0):"
     )
     columns = [[sigmoid(z) for z in scores], softmax(scores)]
     rows = [[name, scores[k], *(p[k] for p in columns)] for k, name in enumerate(CENTRES)]

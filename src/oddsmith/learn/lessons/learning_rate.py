@@ -68,9 +68,9 @@ def _ladder(data: Data, chosen: float, limit: float, epochs: int, l2: float) -> 
 def _schedules(data: Data, rates: list[float], epochs: int, l2: float) -> Iterator[Block]:
     fading = sum(1 / (1 + t) for t in range(epochs))
     yield (
-        "A decaying rate forgives one that starts too high, and handicaps one that was already "
-        f"low. Over {epochs} epochs the linear schedule adds up to {(epochs + 1) / 2:g} full "
-        f"steps, and rate / (1 + t) to {fading:.1f}. The final losses:"
+        "A decaying rate can rescue one that starts too high, and handicaps one that was "
+        f"already low. Over {epochs} epochs the linear schedule adds up to {(epochs + 1) / 2:g} "
+        f"full steps, and rate / (1 + t) to {fading:.1f}. The final losses:"
     )
     yield Table(
         ["starting rate", "constant", "rate * (1 - t / epochs)", "rate / (1 + t)"],

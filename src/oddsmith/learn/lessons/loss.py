@@ -16,7 +16,7 @@ CONFIDENCE = 12
 def run(learning_rate: float = 0.5, epochs: int = 100, data: Data | None = None) -> Iterator[Block]:
     yield from _one_row()
     yield from _race((data or clouds(2, 60, 60)).standardised(), learning_rate, epochs)
-    yield f"Try next: --epochs {20 * epochs}, to see what squared error does with more time."
+    yield "Try next: --epochs 2000, to see what squared error does with more time."
 
 
 def _one_row() -> Iterator[Block]:
@@ -53,9 +53,10 @@ def _race(data: Data, learning_rate: float, epochs: int) -> Iterator[Block]:
     curves, rows = [], []
     for kind, name in NAMES.items():
         stages = data.stages(learning_rate, evenly(epochs), init=(start, 0.0), loss=kind)
-        beliefs = [_belief(data, run.weights, run.bias) for run in stages.values()]
-        curves.append(Series(name, [0, *stages], [first, *beliefs]))
-        rows.append([name, f"{beliefs[-1]:.3f}", f"{data.accuracy(stages[epochs]):.1%}"])
+        beliefs = [first, *(_belief(data, run.weights, run.bias) for run in stages.values())]
+        curves.append(Series(name, [0, *stages], beliefs))
+        accuracy = f"{data.accuracy(stages[epochs]):.1%}" if epochs in stages else "overflow"
+        rows.append([name, f"{beliefs[-1]:.3f}", accuracy])
     yield (
         f"The data is {data.about}, standardised. Both losses start from weights that point the "
         f"wrong way, and give the true class a mean probability of {first:.3f}. After {epochs} "

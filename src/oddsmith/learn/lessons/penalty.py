@@ -8,6 +8,7 @@ from oddsmith.learn.core.arithmetic import Vector
 from oddsmith.learn.core.descent import Settings, descend, starting_point
 from oddsmith.learn.core.diagnosis.curvature import safe_rate
 from oddsmith.learn.core.scaling import mean
+from oddsmith.learn.core.training import Run
 from oddsmith.learn.lessons.common import evenly, powers_of_ten, verdict, weight_length
 from oddsmith.learn.lessons.data import Data, clouds, irises
 from oddsmith.learn.page.blocks import Block, Chart, Series, Table
@@ -33,11 +34,7 @@ def _separable(data: Data, learning_rate: float, epochs: int, l2: float) -> Iter
     yield Table(
         ["after epoch", "|w|, no penalty", "loss", f"|w|, l2 = {l2:g}", "loss + penalty"],
         [
-            [
-                epoch,
-                *(weight_length(free[epoch]), free[epoch].final_loss),
-                *(weight_length(held[epoch]), held[epoch].final_loss),
-            ]
+            [epoch, *_length_and_loss(free.get(epoch)), *_length_and_loss(held.get(epoch))]
             for epoch in powers_of_ten(epochs)
         ],
     )
@@ -48,6 +45,10 @@ def _separable(data: Data, learning_rate: float, epochs: int, l2: float) -> Iter
     yield Chart("The length of the weights", "epoch", "|w|", curves)
     yield from verdict(data.train(learning_rate, epochs), "the run with no penalty")
     yield from verdict(data.train(learning_rate, epochs, l2=l2), "the penalised run")
+
+
+def _length_and_loss(run: Run | None) -> list[object]:
+    return [weight_length(run), run.final_loss] if run else ["overflow", "overflow"]
 
 
 def _rare_events(data: Data, l2: float) -> Iterator[Block]:

@@ -35,10 +35,7 @@ def _table(table: Table) -> str:
     rows = [[figure(cell) for cell in row] for row in [table.header, *table.rows]]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
-    words = [
-        j == 0 or not any(character.isdigit() for row in rows[2:] for character in row[j])
-        for j in range(len(widths))
-    ]
+    words = [j == 0 or all(row[j][:1].isalpha() for row in rows[2:]) for j in range(len(widths))]
     lines = [
         "  ".join(
             cell.ljust(width) if is_words else cell.rjust(width)
