@@ -2,6 +2,9 @@
 
 import re
 import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -11,9 +14,54 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def counted(count: int, noun: str) -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def show(text: str = "") -> None:
     print(printable(text))
 
 
 def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str = "") -> None:
+    """`align` has a `<` or `>` for each column. By default only the first is on the left."""
+    from rich.cells import cell_len
+
+    lines = [[printable(cell).replace("\n", "\\n") for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    sides = align or "<".ljust(len(header), ">")
+    for line in lines:
+        cells = []
+        for cell, width, side in zip(line, widths, sides, strict=True):
+            padding = " " * (width - cell_len(cell))
+            cells.append(cell + padding if side == "<" else padding + cell)
+        print("  ".join(cells).rstrip())
+
+
+def show_json(result: Any) -> None:
+    """Takes dataclasses and NumPy values too. NaN and infinity, which JSON lacks, become null."""
+    import msgspec
+
+    compact = msgspec.json.encode(result, enc_hook=lambda value: value.tolist())
+    text = msgspec.json.format(compact, indent=2).decode()
+    print(_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
+
+
+@contextmanager
+def progress(activity: str) -> Iterator[Callable[[float], None]]:
+    """Yield a function that takes the share done. The bar shows only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda share: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
+
+    columns = activity, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(activity, total=None)
+        yield lambda share: bar.update(task, completed=share, total=1)

@@ -49,15 +49,15 @@ class Sparse:
     """The number of values whose index lay outside a known reading."""
 
 
-def sparse_features(cells: Cells, known: Reading | None) -> Sparse:
+def sparse_features(cells: Cells, known: Reading) -> Sparse:
     from scipy.sparse import csr_array
 
     pairs = _pairs(cells)
     indices = pairs["index"].to_numpy()
-    base = known.base if known else None
+    base = known.base
     if base is None:
         base = 0 if (indices == 0).any() else 1
-    width = known.width if known else None
+    width = known.width
     if width is None:
         width = int(indices.max(initial=base - 1)) + 1 - base
     inside = pairs.filter(pl.col("index").is_between(base, base + width - 1))

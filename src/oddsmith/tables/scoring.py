@@ -1,42 +1,29 @@
 """Read a new file in the way that an Encoder's training file was read."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Collection
 
 from oddsmith.encoding.encoder import Encoder
 from oddsmith.encoding.reading import Reading
 from oddsmith.encoding.terms import Category
 from oddsmith.errors import InputError
-from oddsmith.files import FilePath
 from oddsmith.tables.cells import Cells
 from oddsmith.tables.deciding import ColumnReader
 from oddsmith.tables.libsvm import FEATURES
 from oddsmith.tables.options import FileOptions
-from oddsmith.tables.table import Table, Typist, read_cells
-
-
-def scoring_batches(
-    encoder: Encoder, path: FilePath, options: FileOptions
-) -> Iterator[tuple[Table, Any]]:
-    """Yield batches of bounded size, each with its features for the Encoder."""
-    typist = None
-    for cells in read_cells(path, options):
-        typist = typist or scoring_typist(encoder, cells, options)
-        table = typist.type(cells)
-        yield table, table.frame if table.matrix is None else table.matrix
+from oddsmith.tables.table import Typist
 
 
 def scoring_typist(
-    encoder: Encoder, cells: Cells, options: FileOptions, **others: ColumnReader
+    encoder: Encoder, cells: Cells, options: FileOptions, besides: Collection[str] = ()
 ) -> Typist:
-    """Types the Encoder's columns, in its order, and then `others`, such as the target."""
+    """Types the Encoder's columns, in its order. `besides` are no features, such as the target."""
     sparse = encoder.readings.get(FEATURES)
-    if sparse is None or sparse.kind != "sparse":
+    if sparse and sparse.kind != "sparse":
         sparse = None
     if cells.sparse:
         if encoder.names:
             raise InputError(f"The model needs named columns, but {cells.source} is LIBSVM.")
-        return Typist(others, sparse or Reading("sparse", width=encoder.width))
+        return Typist({}, sparse or Reading("sparse", width=encoder.width))
     if sparse:
         raise InputError(f"The model was fitted on a LIBSVM file, and {cells.source} is not one.")
     levels = {
@@ -44,12 +31,12 @@ def scoring_typist(
         for term in encoder.all_terms
         if isinstance(term, Category)
     }
-    sources = encoder.names or _by_position(encoder, cells, others)
+    sources = encoder.names or _by_position(encoder, cells, besides)
     readers = {
         source: _reader(encoder.readings.get(name), levels.get(name), options)
         for source, name in zip(sources, encoder.column_names, strict=True)
     }
-    return Typist(readers | others)
+    return Typist(readers)
 
 
 def _reader(known: Reading | None, levels: list[str] | None, options: FileOptions) -> ColumnReader:
@@ -60,8 +47,8 @@ def _reader(known: Reading | None, levels: list[str] | None, options: FileOption
     return ColumnReader(options, known.knowing(levels) if known.kind == "text" else known)
 
 
-def _by_position(encoder: Encoder, cells: Cells, others: dict[str, ColumnReader]) -> list[str]:
-    columns = [name for name in cells.frame.columns if name not in others]
+def _by_position(encoder: Encoder, cells: Cells, besides: Collection[str]) -> list[str]:
+    columns = [name for name in cells.frame.columns if name not in besides]
     if set(encoder.column_names) <= set(columns):
         return list(encoder.column_names)
     if len(columns) != encoder.width:

@@ -1,11 +1,11 @@
 """From a file to typed columns, with a record of what was decided."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -53,12 +53,21 @@ class Table:
         """What was decided about the file, and about all its columns or the given ones."""
         wanted = set(self.readings if columns is None else columns)
         touched = {
-            remark: [n for n in names if n in wanted] for remark, names in self.remarks.items()
+            remark: [name for name in names if name in wanted]
+            for remark, names in self.remarks.items()
         }
-        sentences = [f"{remark} {listing(names)}." for remark, names in touched.items() if names]
-        if self.ignored_values:
-            sentences.append(f"Ignored {self.ignored_values:,} values whose index is out of range.")
-        return [*self.cells.notes, *sentences]
+        return [*self.cells.notes, *sentences(touched, self.ignored_values)]
+
+    def features(self) -> Any:
+        """What an Encoder takes."""
+        return self.frame if self.matrix is None else self.matrix
+
+
+def sentences(remarks: Mapping[str, Collection[str]], ignored_values: int) -> list[str]:
+    said = [f"{remark} {listing(names)}." for remark, names in remarks.items() if names]
+    if ignored_values:
+        said.append(f"Ignored values whose index the model lacks: {ignored_values:,}.")
+    return said
 
 
 def read_cells(path: FilePath, options: FileOptions) -> Iterator[Cells]:
@@ -85,7 +94,7 @@ def load_table(
 ) -> Table:
     """Read a whole file, deciding what each column holds."""
     cells = whole_cells(path, options)
-    return Typist(fresh_readers(cells, options, drop, categorical)).type(cells)
+    return Typist(fresh_readers(cells, options, drop, categorical), Reading("sparse")).type(cells)
 
 
 def fresh_readers(
@@ -113,6 +122,7 @@ class Typist:
     """Types the blocks of one file, carrying what each shows over to the next."""
 
     def __init__(self, readers: dict[str, ColumnReader], sparse: Reading | None = None) -> None:
+        """With a `sparse` reading, a LIBSVM file's features are parsed as well as its label."""
         self._readers, self._sparse = readers, sparse
         self._file_mark: str | None = None
 
@@ -127,7 +137,7 @@ class Typist:
             renamed = [f"Took the column {sources[name]!r} for"] if sources[name] != name else []
             for remark in (*renamed, *each.remarks):
                 remarks[remark].append(name)
-        if not cells.sparse:
+        if not (cells.sparse and self._sparse):
             return Table(frame, cells, readings, dict(remarks))
         sparse = sparse_features(cells, self._sparse)
         readings[FEATURES] = self._sparse = sparse.reading

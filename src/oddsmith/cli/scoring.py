@@ -1,0 +1,136 @@
+"""Score a file with a saved model, block by block, keeping count of what deserves a note."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.cli.terminal import counted
+from oddsmith.encoding.encoder import Encoded
+from oddsmith.errors import InputError, listing
+from oddsmith.model.model import Model
+from oddsmith.tables.cells import Cells
+from oddsmith.tables.deciding import ColumnReader
+from oddsmith.tables.libsvm import LABEL
+from oddsmith.tables.names import find_column
+from oddsmith.tables.options import FileOptions
+from oddsmith.tables.roles import class_places, row_weights, target_reader
+from oddsmith.tables.scoring import scoring_typist
+from oddsmith.tables.table import Table, Typist, read_cells, sentences
+
+
+class FileScorer:
+    """Encodes the blocks of one file for one model."""
+
+    def __init__(
+        self, model: Model, first: Cells, options: FileOptions, besides: Collection[str] = ()
+    ) -> None:
+        """`besides` are the file's columns that are known not to be features."""
+        self.model, self._encoder = model, model.encoder
+        self._typist = scoring_typist(model.encoder, first, options, besides)
+        self._notes: list[str] = []
+        self._remarks: dict[str, dict[str, None]] = defaultdict(dict)
+        self._unseen: Counter[str] = Counter()
+        self._blank: Counter[str] = Counter()
+        self._examples: dict[str, str] = {}
+        self._ignored = 0
+
+    def encode(self, cells: Cells) -> Encoded:
+        table = self._typist.type(cells)
+        encoded = self._encoder.encode(table.features())
+        self._notes += cells.notes
+        self._ignored += table.ignored_values
+        for remark, names in table.remarks.items():
+            self._remarks[remark] |= dict.fromkeys(names)
+        for name, rows in encoded.unseen.items():
+            self._unseen[name] += int(rows.sum())
+            self._examples.setdefault(name, self._example(table, name, int(rows.argmax())))
+        self._blank.update({name: int(rows.sum()) for name, rows in encoded.blank.items()})
+        return encoded
+
+    def _example(self, table: Table, name: str, row: int) -> str:
+        return str(table.frame[row, self._encoder.column_names.index(name)])[:40]
+
+    def notes(self) -> list[str]:
+        notes = [*self._notes, *sentences(self._remarks, self._ignored)]
+        if self._unseen:
+            notes.append("Categories that the model never saw add 0 to the log-odds:")
+            notes += [
+                f"  {name!r}: {counted(count, 'row')}, such as {self._examples[name]!r}"
+                for name, count in self._unseen.items()
+            ]
+        if self._blank:
+            notes.append(
+                "Blanks in columns that had none count as the training mean of a number, "
+                "and add 0 for a category:"
+            )
+            notes += [f"  {name!r}: {counted(count, 'row')}" for name, count in self._blank.items()]
+        return notes
+
+
+class Labelled(NamedTuple):
+    target: str
+    labels: IntArray
+    """Each row's place among the first model's classes."""
+    weights: FloatArray | None
+    log_odds: list[FloatArray]
+    """For each model, what its `log_odds` gives."""
+    notes: list[str]
+
+
+def score_labelled(
+    models: Sequence[Model],
+    data: str,
+    options: FileOptions,
+    target: str | None = None,
+    weight: str | None = None,
+) -> Labelled:
+    """Score the rows whose target is known. The file is read once, however many models score it."""
+    blocks = read_cells(data, options)
+    first = next(blocks)
+    classes = models[0].classes.tolist()
+    target = _target_column(target or models[0].target, first)
+    known = models[0].encoder.readings.get(models[0].target or "")
+    readers = {target: target_reader(classes, known, options)}
+    if weight is not None:
+        weight = find_column(weight, first.frame.columns)
+        readers.setdefault(weight, ColumnReader(options, numeric=True))
+    roles = Typist(readers)
+    scorers = [FileScorer(model, first, options, besides=readers) for model in models]
+
+    labels, weights, scores, unlabelled = [], [], [], 0
+    for cells in chain([first], blocks):
+        places = class_places(roles.type(cells), target, classes)
+        unlabelled += int((places < 0).sum())
+        cells = cells.keeping(pl.Series(places >= 0))
+        labels.append(places[places >= 0])
+        if weight is not None:
+            weights.append(row_weights(roles.type(cells), weight))
+        scores.append([each.model.log_odds(each.encode(cells)) for each in scorers])
+    if not sum(map(len, labels)):
+        raise InputError(f"{first.source} has no rows with a value in {target!r}.")
+    notes = list(dict.fromkeys(note for each in scorers for note in each.notes()))
+    if unlabelled:
+        notes.append(f"Left out {counted(unlabelled, 'row')} with no value in {target!r}.")
+    return Labelled(
+        target,
+        np.concatenate(labels),
+        np.concatenate(weights) if weights else None,
+        [np.concatenate(parts) for parts in zip(*scores, strict=True)],
+        notes,
+    )
+
+
+def _target_column(name: str | None, cells: Cells) -> str:
+    if cells.sparse:
+        return find_column(name or LABEL, [LABEL])
+    if name is None:
+        raise InputError(
+            "The model does not name its target. Pass --target with one of "
+            f"{listing(cells.frame.columns)}."
+        )
+    return find_column(name, cells.frame.columns)
