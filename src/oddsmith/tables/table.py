@@ -1,7 +1,7 @@
 """From a file to typed columns, with a record of what was decided."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib import import_module
@@ -91,10 +91,15 @@ def load_table(
     *,
     drop: Sequence[str] = (),
     categorical: Sequence[str] = (),
+    only: Callable[[list[str]], Collection[str]] | None = None,
 ) -> Table:
-    """Read a whole file, deciding what each column holds."""
+    """Read a whole file, deciding what each column holds. `only` picks from the columns' names."""
     cells = whole_cells(path, options)
-    return Typist(fresh_readers(cells, options, drop, categorical), Reading("sparse")).type(cells)
+    readers = fresh_readers(cells, options, drop, categorical)
+    if only:
+        wanted = only(list(readers))
+        readers = {name: reader for name, reader in readers.items() if name in wanted}
+    return Typist(readers, Reading("sparse")).type(cells)
 
 
 def fresh_readers(
