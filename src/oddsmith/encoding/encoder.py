@@ -1,7 +1,9 @@
 """The Encoder: how raw columns become features. It is frozen at fit time and saved as data."""
 
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate, groupby
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -10,15 +12,15 @@ import numpy as np
 from oddsmith.arrays import BoolArray
 from oddsmith.encoding.columns import MOST_COLUMNS, Columns, columns_of
 from oddsmith.encoding.gaps import Gaps
+from oddsmith.encoding.protocol import Block, Source
 from oddsmith.encoding.reading import Reading
-from oddsmith.encoding.terms import Category, MissingFlag, Number, Term
+from oddsmith.encoding.terms import ALLOW_MISSING, MissingFlag, Number, Term
 from oddsmith.errors import InputError, listing
 from oddsmith.rows.matrix import Matrix
 from oddsmith.rows.sparse import Codes, Sparse
 
 # The squares of larger values overflow once they are summed.
 LARGEST_VALUE = 1e140
-ALLOW_MISSING = 'Fill it in, or fit with missing="indicator".'
 
 
 class Encoded(NamedTuple):
@@ -36,8 +38,9 @@ class Encoded(NamedTuple):
 class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True):
     """Raw columns are matched by `names` if both sides have them, and by position otherwise.
 
-    Features follow the order of `terms`, in which numbers come first. With no `terms`, each raw
-    column is one feature as it stands. `readings` says how to read each column from a file.
+    Features follow the order of `terms`: numbers, then other dense terms, then the rest. With no
+    `terms`, each raw column is one feature as it stands. `readings` says how to read each column
+    from a file.
     """
 
     width: Annotated[int, msgspec.Meta(ge=0, le=MOST_COLUMNS)]
@@ -50,18 +53,17 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True
             raise ValueError(f"`names` must hold {self.width} different names")
         if self.terms is None:
             return
-        if self.width > len(self.terms) and self.names is None:
+        read = {column for term in self.terms for column in term.columns}
+        if self.width > len(read) and self.names is None:
             raise ValueError("every unnamed column needs a term")
-        if unknown := {term.column for term in self.terms} - set(self.column_names):
+        if unknown := read - set(self.column_names):
             raise ValueError(f"a term reads {listing(sorted(unknown))}, which is not a column")
-        if any(isinstance(term, Number) for term in self.terms[self.n_numbers :]):
-            raise ValueError("number terms must come first")
-        numbers = {term.column for term in self.terms[: self.n_numbers]}
+        if (ranks := list(map(term_rank, self.terms))) != sorted(ranks):
+            raise ValueError("number terms must come first, and other dense terms next")
+        numbers = {term.column for term in self.terms if isinstance(term, Number)}
         for term in self.terms:
             if isinstance(term, MissingFlag) and term.column not in numbers:
                 raise ValueError(f"{term.column!r} has a missing flag but is not a number")
-            if isinstance(term, Category) and not 0 < len(set(term.levels)) == len(term.levels):
-                raise ValueError(f"{term.column!r} needs levels, each listed once")
 
     @cached_property
     def column_names(self) -> tuple[str, ...]:
@@ -82,21 +84,33 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True
     def feature_names(self) -> list[str]:
         return [name for term in self.all_terms for name in term.feature_names()]
 
+    @cached_property
+    def known_levels(self) -> dict[str, list[str]]:
+        """The raw columns that are read as text, each with the levels that the terms know."""
+        known: dict[str, list[str]] = {}
+        for term in self.terms or ():
+            for column, levels in term.known_levels().items():
+                known[column] = list(dict.fromkeys([*known.get(column, ()), *levels]))
+        return known
+
+    @cached_property
+    def _firsts(self) -> list[int]:
+        """Each term's first feature, and then the number of features."""
+        return [0, *accumulate(term.n_features for term in self.all_terms)]
+
     @property
     def n_features(self) -> int:
-        return self.width if self.terms is None else len(self.feature_names)
+        return self.width if self.terms is None else self._firsts[-1]
 
     def feature_name(self, feature: int) -> str:
-        plain = self.terms is None and self.names is None
-        return f"x{feature}" if plain else self.feature_names[feature]
+        if self.terms is None:
+            return self.names[feature] if self.names else f"x{feature}"
+        place = bisect_right(self._firsts, feature) - 1
+        return self.terms[place].feature_name(feature - self._firsts[place])
 
     def spans(self) -> Iterator[tuple[Term, slice]]:
         """Each term, with the features that it makes."""
-        first = 0
-        for term in self.all_terms:
-            last = first + len(term.feature_names())
-            yield term, slice(first, last)
-            first = last
+        return zip(self.all_terms, map(slice, self._firsts, self._firsts[1:]), strict=True)
 
     def encode(self, X: Any, gaps: Gaps | None = None) -> Encoded:
         """Non-finite numbers pass through: see `refuse_bad_values`. `gaps` saves finding them."""
@@ -105,15 +119,10 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True
         if self.terms is None:
             return Encoded(columns.numbers(places), {}, {})
         where = dict(zip(self.column_names, places or range(self.width), strict=True))
-        numbers, missing = self._numbers(columns, where, gaps)
-        encoded, fields = Encoded(numbers, {}, dict(missing)), []
-        for term in self.terms[self.n_numbers :]:
-            if isinstance(term, Category):
-                fields.append(_category(term, columns, where[term.column], encoded))
-            else:
-                flag = encoded.blank.pop(term.column, np.zeros(columns.n_rows, bool))
-                fields.append(Codes(flag.view(np.int8) - 1, 1))
-        return encoded._replace(matrix=_beside(numbers, fields))
+        source = Source(columns, where)
+        numbers, source.blank = self._numbers(columns, where, gaps)
+        blocks = [term.encode(source) for term in self.terms[self.n_numbers :]]
+        return Encoded(beside(numbers, blocks), source.unseen, source.blank)
 
     def _numbers(
         self, columns: Columns, where: dict[str, int], gaps: Gaps | None
@@ -136,7 +145,7 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True
 
     def _places_in(self, columns: Columns) -> list[int] | None:
         """Where each of our columns is in the new data, or None if they are in the same places."""
-        if self.names and columns.names and self.names != columns.names:
+        if self.names is not None and columns.names and self.names != columns.names:
             places = {name: place for place, name in enumerate(columns.names)}
             if absent := [name for name in self.names if name not in places]:
                 raise InputError(f"The data lacks {listing(absent)}, which the model needs.")
@@ -159,28 +168,23 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True
         raise InputError(f"X holds {cell.value:g} at {place}. The limit is ±{LARGEST_VALUE:g}.")
 
 
-def _category(term: Category, columns: Columns, position: int, counts: Encoded) -> Codes:
-    factor = columns.factor(position)
-    codes, unknown = term.encode(factor)
-    if unknown.any():
-        blank = unknown & (factor.codes < 0)
-        if blank.any() and not term.blank_allowed:
-            place = f"row {blank.argmax()}, column {term.column!r}"
-            raise InputError(f"X holds a missing value (NaN) at {place}. {ALLOW_MISSING}")
-        for found, rows in (counts.blank, blank), (counts.unseen, unknown & ~blank):
-            if rows.any():
-                found[term.column] = rows
-    return codes
+def term_rank(term: Term) -> int:
+    """Sorting by this puts terms in an order that an Encoder accepts."""
+    return 0 if isinstance(term, Number) else 1 if term.is_dense else 2
 
 
-def _beside(numbers: Matrix, fields: list[Codes]) -> Matrix:
-    if not fields:
-        return numbers
-    coded = Sparse.from_codes(fields)
-    if numbers.sparse is None:
-        return Matrix(numbers.numbers, coded)
-    from scipy.sparse import hstack
+def beside(numbers: Matrix, blocks: Sequence[Block]) -> Matrix:
+    """Add the blocks' features after the numbers. Dense blocks must come first."""
+    dense = [block for block in blocks if isinstance(block, np.ndarray)]
+    if dense:
+        # Joined as rows of the transpose, each feature is one contiguous copy.
+        numbers = Matrix(np.concatenate([each.T for each in (numbers.to_array(), *dense)]).T)
+    parts = [] if numbers.sparse is None else [numbers.sparse]
+    for kind, run in groupby(blocks[len(dense) :], type):
+        alike: list[Any] = list(run)
+        parts += [Sparse.from_codes(alike)] if kind is Codes else alike
+    if len(parts) > 1:
+        from scipy.sparse import hstack
 
-    return Matrix.from_sparse(
-        Sparse.from_scipy(hstack([numbers.sparse.to_scipy(), coded.to_scipy()]))
-    )
+        parts = [Sparse.from_scipy(hstack([part.to_scipy() for part in parts]))]
+    return Matrix(numbers.numbers, *parts)

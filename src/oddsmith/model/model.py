@@ -73,7 +73,7 @@ class Model:
         for term, span in encoder.spans():
             features = matrix.take_columns(np.arange(span.start, span.stop))
             part = features.product(self.coef[:, span]).T - self.coef[:, span] @ means[span]
-            parts[term.column] = parts.get(term.column, 0.0) + part
+            parts[term.subject] = parts.get(term.subject, 0.0) + part
         return self.intercept + self.coef @ means, parts
 
     def _encoded(self, X: Any) -> Encoded:
