@@ -1,7 +1,9 @@
 """Score a file with a saved model, block by block, keeping count of what deserves a note."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -11,26 +13,35 @@ import polars as pl
 from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.cli.terminal import counted
 from oddsmith.encoding.encoder import Encoded
-from oddsmith.errors import InputError, listing
+from oddsmith.errors import InputError
 from oddsmith.model.model import Model
 from oddsmith.tables.cells import Cells
 from oddsmith.tables.deciding import ColumnReader
-from oddsmith.tables.libsvm import LABEL
 from oddsmith.tables.names import find_column
 from oddsmith.tables.options import FileOptions
-from oddsmith.tables.roles import class_places, row_weights, target_reader
+from oddsmith.tables.roles import class_places, row_weights, target_column, target_reader
 from oddsmith.tables.scoring import scoring_typist
 from oddsmith.tables.table import Table, Typist, read_cells, sentences
 
 
+def with_threshold(model: Model, threshold: float | None) -> Model:
+    if threshold is None:
+        return model
+    if not model.is_binary:
+        raise InputError(f"--threshold needs two classes, but the model has {len(model.classes)}.")
+    if not 0 <= threshold <= 1:
+        raise InputError(f"--threshold is a probability, from 0 to 1, not {threshold:g}.")
+    return replace(model, threshold=threshold)
+
+
 class FileScorer:
-    """Encodes the blocks of one file for one model."""
+    """Scores the blocks of one file for one model."""
 
     def __init__(
         self, model: Model, first: Cells, options: FileOptions, besides: Collection[str] = ()
     ) -> None:
         """`besides` are the file's columns that are known not to be features."""
-        self.model, self._encoder = model, model.encoder
+        self._model, self._encoder = model, model.encoder
         self._typist = scoring_typist(model.encoder, first, options, besides)
         self._notes: list[str] = []
         self._remarks: dict[str, dict[str, None]] = defaultdict(dict)
@@ -39,10 +50,19 @@ class FileScorer:
         self._examples: dict[str, str] = {}
         self._ignored = 0
 
-    def encode(self, cells: Cells) -> Encoded:
+    def score(self, cells: Cells) -> tuple[Encoded, FloatArray]:
+        """A block's features and their log-odds."""
         table = self._typist.type(cells)
-        encoded = self._encoder.encode(table.features())
-        self._notes += cells.notes
+        try:
+            encoded = self._encoder.encode(table.features())
+            log_odds = self._model.log_odds(encoded)
+        except InputError as error:
+            raise _in_file_terms(error, cells) from None
+        self._tally(table, encoded)
+        return encoded, log_odds
+
+    def _tally(self, table: Table, encoded: Encoded) -> None:
+        self._notes += table.cells.notes
         self._ignored += table.ignored_values
         for remark, names in table.remarks.items():
             self._remarks[remark] |= dict.fromkeys(names)
@@ -50,7 +70,6 @@ class FileScorer:
             self._unseen[name] += int(rows.sum())
             self._examples.setdefault(name, self._example(table, name, int(rows.argmax())))
         self._blank.update({name: int(rows.sum()) for name, rows in encoded.blank.items()})
-        return encoded
 
     def _example(self, table: Table, name: str, row: int) -> str:
         return str(table.frame[row, self._encoder.column_names.index(name)])[:40]
@@ -70,6 +89,18 @@ class FileScorer:
             )
             notes += [f"  {name!r}: {counted(count, 'row')}" for name, count in self._blank.items()]
         return notes
+
+
+def _in_file_terms(error: InputError, cells: Cells) -> InputError:
+    """The model counts a block's rows from 0 and calls it X. The user knows a file's lines."""
+
+    def line(match: re.Match[str]) -> str:
+        row = int(match[1].replace(",", ""))
+        return f"{cells.line_word} {cells.lines[row]}" if row < len(cells.lines) else match[0]
+
+    message = re.sub(r"\brow ([0-9]+(,[0-9]{3})*)", line, str(error), count=1)
+    named = message.removeprefix("X") if message.startswith("X ") else f": {message}"
+    return InputError(cells.source + named)
 
 
 class Labelled(NamedTuple):
@@ -93,7 +124,7 @@ def score_labelled(
     blocks = read_cells(data, options)
     first = next(blocks)
     classes = models[0].classes.tolist()
-    target = _target_column(target or models[0].target, first)
+    target = target_column(target or models[0].target, first)
     known = models[0].encoder.readings.get(models[0].target or "")
     readers = {target: target_reader(classes, known, options)}
     if weight is not None:
@@ -110,7 +141,7 @@ def score_labelled(
         labels.append(places[places >= 0])
         if weight is not None:
             weights.append(row_weights(roles.type(cells), weight))
-        scores.append([each.model.log_odds(each.encode(cells)) for each in scorers])
+        scores.append([each.score(cells)[1] for each in scorers])
     if not sum(map(len, labels)):
         raise InputError(f"{first.source} has no rows with a value in {target!r}.")
     notes = list(dict.fromkeys(note for each in scorers for note in each.notes()))
@@ -123,14 +154,3 @@ def score_labelled(
         [np.concatenate(parts) for parts in zip(*scores, strict=True)],
         notes,
     )
-
-
-def _target_column(name: str | None, cells: Cells) -> str:
-    if cells.sparse:
-        return find_column(name or LABEL, [LABEL])
-    if name is None:
-        raise InputError(
-            "The model does not name its target. Pass --target with one of "
-            f"{listing(cells.frame.columns)}."
-        )
-    return find_column(name, cells.frame.columns)

@@ -20,11 +20,18 @@ def counted(count: int, noun: str) -> str:
 
 
 def show(text: str = "") -> None:
-    print(printable(text))
+    encoding = sys.stdout.encoding
+    print(printable(text).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
+
+
+def show_bytes(text: bytes) -> None:
+    """UTF-8 text that a program gets unchanged."""
+    sys.stdout.buffer.write(printable(text.decode()).encode() if sys.stdout.isatty() else text)
+    sys.stdout.buffer.flush()
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str = "") -> None:
@@ -39,7 +46,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str 
         for cell, width, side in zip(line, widths, sides, strict=True):
             padding = " " * (width - cell_len(cell))
             cells.append(cell + padding if side == "<" else padding + cell)
-        print("  ".join(cells).rstrip())
+        show("  ".join(cells).rstrip())
 
 
 def show_json(result: Any) -> None:
@@ -48,7 +55,7 @@ def show_json(result: Any) -> None:
 
     compact = msgspec.json.encode(result, enc_hook=lambda value: value.tolist())
     text = msgspec.json.format(compact, indent=2).decode()
-    print(_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
+    show_bytes(_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode() + b"\n")
 
 
 @contextmanager

@@ -11,6 +11,7 @@ import polars as pl
 from oddsmith.errors import InputError
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
+_PATTERN = re.compile(r"\*|\^.*\$", re.DOTALL)
 _WORD = re.compile(r"[^\W\d_]{2}")
 
 
@@ -50,6 +51,13 @@ def joined(blocks: Iterable[Cells]) -> Cells:
     )
 
 
+def with_plain_names(block: Cells) -> Cells:
+    """Polars takes the names `*` and `^...$` for patterns, unless a space follows."""
+    frame = block.frame.clone()
+    frame.columns = [name + " " * bool(_PATTERN.fullmatch(name)) for name in frame.columns]
+    return replace(block, frame=frame)
+
+
 def data_rows(blocks: Iterable[Cells]) -> Iterator[Cells]:
     """Leave out what spreadsheets hold besides data: empty rows, and totals at the bottom."""
     for block, following in pairwise(chain(map(_without_empty_rows, blocks), [None])):
@@ -59,13 +67,16 @@ def data_rows(blocks: Iterable[Cells]) -> Iterator[Cells]:
 
 
 def _without_empty_rows(block: Cells) -> Cells:
+    if block.separator and block.frame.width == 1:
+        return block  # Its empty lines are gone, and `""` is a row with a missing value.
     empty = pl.repeat(True, block.frame.height, eager=True)
     for cells in block.frame.iter_columns():
         text = cells.dtype == pl.String
         empty &= (cells.str.strip_chars() == "").fill_null(True) if text else cells.is_null()
         if not empty.any():
             return block
-    return block.keeping(~empty)
+    note = f"Left out rows whose cells are all empty: {empty.sum():,}."
+    return replace(block.keeping(~empty), notes=[*block.notes, note])
 
 
 def _refuse_repeated_header(block: Cells) -> None:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import polars as pl
 
 from oddsmith.encoding.reading import Reading
+from oddsmith.encoding.spellings import SPREADSHEET_ERRORS
 from oddsmith.errors import InputError
 from oddsmith.tables.cells import Cells
 
-SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 # Among numbers and dates, in any letter case.
 MISSING_WORDS = frozenset(
     word.lower()

@@ -6,6 +6,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from oddsmith.encoding.reading import Kind, Reading
+from oddsmith.encoding.spellings import Spellings
 from oddsmith.errors import InputError, listing
 from oddsmith.tables import dates, numbers, text
 from oddsmith.tables.cells import Cells
@@ -35,7 +36,7 @@ class ColumnReader:
         self._options, self._known = options, known
         self._categorical, self._numeric = categorical, numeric
         self._missing = frozenset([*options.missing, *(known.missing if known else ())])
-        self._known_text = text.KnownText(known) if known and known.kind == "text" else None
+        self._spellings = known and Spellings(replace(known, missing=tuple(self._missing)))
         self._date_order = options.dates
 
     def read(self, cells: pl.Series, block: Cells, file_mark: str | None) -> Typed:
@@ -43,8 +44,8 @@ class ColumnReader:
         column = Column(
             _as_text(cells) if self._reads_as_text(cells) else cells, block, self._missing
         )
-        if self._known_text:
-            return self._known_text.read(column)
+        if self._known and self._spellings and self._known.kind == "text":
+            return text.known_text(column, self._known, self._spellings)
         if column.cells.dtype != pl.String:
             typed = self._declared(column)
         elif self._categorical:

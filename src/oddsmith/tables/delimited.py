@@ -81,7 +81,7 @@ class _Parser:
     def head(self, block: bytes, line: int) -> list[Row]:
         head: list[Row] = []
         size = 0
-        for row in islice(self._rows(block, line), HEAD_ROWS):
+        for row in islice((row for row in self._rows(block, line) if row.filled), HEAD_ROWS):
             head.append(row)
             size += sum(map(len, row.cells))
             if size > _HEAD_BYTES and len(head) >= 10:
@@ -114,9 +114,11 @@ class _Parser:
         return frame, lines, line + count
 
     def slowly(self, block: bytes, line: int, layout: Layout) -> Parsed:
-        rows = list(self._rows(block, line))
-        for row in rows:
-            if len(row.cells) != len(layout.names):
+        rows = []
+        for row in self._rows(block, line):
+            if len(row.cells) == len(layout.names):
+                rows.append(row)
+            elif row.filled:
                 raise self._ragged(row, layout)
         schema = dict.fromkeys(layout.names, pl.String)
         cells = [[cell or None for cell in row.cells] for row in rows]
@@ -132,7 +134,7 @@ class _Parser:
         )
 
     def _rows(self, block: bytes, line: int) -> Iterator[Row]:
-        """The rows that are not empty."""
+        """Every row but the blank lines."""
         taken: list[str] = []
 
         def texts() -> Iterator[str]:
@@ -144,7 +146,7 @@ class _Parser:
         for cells in csv.reader(texts(), delimiter=self.separator, skipinitialspace=spaced):
             if len(taken) > 1 or (cells and cells[-1].endswith("\n")):
                 self._check_quotes(taken, line)
-            if any(map(str.strip, cells)):
+            if len(cells) > 1 or taken[0].strip():
                 yield Row(line, cells)
             line += len(taken)
             taken.clear()

@@ -1,5 +1,6 @@
 """Read one sheet of a workbook."""
 
+import logging
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,9 @@ from oddsmith.errors import InputError, listing, unknown_name
 from oddsmith.tables.cells import Cells, counting
 from oddsmith.tables.layout import HEAD_ROWS, Row, find_layout
 from oddsmith.tables.source import Source
+
+# fastexcel would print a warning for each empty column.
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 # Among text, fastexcel writes a number to nine decimal places.
 _MAYBE_ROUNDED = r"^-?(0|[0-9]+\.[0-9]{6,9})$"

@@ -50,7 +50,7 @@ def find_layout(head: Sequence[Row], options: FileOptions, source: str, word: st
         )
     header = _fitted_to(body, list(top.cells))
     notes = [f"Took {word} {top.line} as the header and skipped the title above it."]
-    first_line = body[0].line if body else top.line + 1 + "".join(header).count("\n")
+    first_line = top.line + 1 + len(re.findall(r"\r\n?|\n", " ".join(top.cells)))
     return Layout(_names(header, source), header, first_line, notes if index else [])
 
 

@@ -1,6 +1,6 @@
 """Read LIBSVM files: on each line a label, then `index:value` for each value that is not 0."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -33,6 +33,11 @@ def read_libsvm(source: Source) -> Iterator[Cells]:
         _refuse(cells, cells.frame[LABEL].str.contains(":"), "has no label")
         _refuse(cells, cells.frame[LABEL].str.contains(","), "does not start with a single label")
         yield cells
+
+
+def feature_base(readings: Mapping[str, Reading]) -> int:
+    """The index by which a model's training file knew its first feature."""
+    return readings.get(FEATURES, Reading("sparse")).base or 0
 
 
 def _refuse(cells: Cells, faulty: pl.Series, fault: str) -> None:

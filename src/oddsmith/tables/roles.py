@@ -9,10 +9,60 @@ import polars as pl
 from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.encoding.factors import factorize, level_text
 from oddsmith.encoding.reading import Reading
+from oddsmith.encoding.spellings import FALSE_WORDS, TRUE_WORDS, spelling_key
 from oddsmith.errors import InputError, listing
-from oddsmith.tables.deciding import ColumnReader
+from oddsmith.tables.cells import Cells
+from oddsmith.tables.deciding import ColumnReader, as_whole
+from oddsmith.tables.libsvm import LABEL
+from oddsmith.tables.names import find_column
 from oddsmith.tables.options import FileOptions
 from oddsmith.tables.table import Table
+
+# A column of more different numbers than this is a quantity, unless the user says otherwise.
+_MOST_NUMBERED_CLASSES = 20
+
+
+def target_column(name: str | None, cells: Cells) -> str:
+    if cells.sparse:
+        return find_column(name or LABEL, [LABEL])
+    if name is None:
+        raise InputError(
+            f"Name the column to predict with --target. {cells.source} has "
+            f"{listing(cells.frame.columns, 30)}."
+        )
+    return find_column(name, cells.frame.columns)
+
+
+def class_labels(table: Table, target: str, declared: bool) -> pl.Series:
+    """The target, checked to hold classes. `declared` is the user's word that it does."""
+    labels, kind = as_whole(table.frame[target]), table.readings[target].kind
+    count = labels.n_unique()
+    if count == 1:
+        raise InputError(f"{target!r} is {str(labels[0])!r} in every row. A fit needs two classes.")
+    many = kind == "number" and count > _MOST_NUMBERED_CLASSES and not table.cells.sparse
+    if kind == "date" or labels.dtype.is_float() or (many and not declared):
+        raise InputError(
+            f"The target must hold classes, such as yes and no, but {target!r} holds {count:,} "
+            f"different {kind}s. If each is a class, pass --categorical {target!r}."
+        )
+    return labels
+
+
+def named_class(name: str, labels: pl.Series) -> Any:
+    """The class that a user typed: `yes` finds `Yes`, `+1` finds 1, and `1` finds true."""
+    classes, key = labels.unique().sort().to_list(), spelling_key(name, keep_case=False)
+    if len(classes) > 2:
+        raise InputError(f"--event needs two classes, but {labels.name!r} has {listing(classes)}.")
+    if name in classes:
+        return name
+    if labels.dtype == pl.Boolean and key in (*TRUE_WORDS, *FALSE_WORDS):
+        return key in TRUE_WORDS
+    if labels.dtype.is_integer():
+        key = key.removeprefix("+").removesuffix(".0")
+    for each in classes:
+        if spelling_key(str(each), keep_case=False) == key:
+            return each
+    raise InputError(f"--event is {name!r}, but {labels.name!r} holds {listing(classes)}.")
 
 
 def target_reader(

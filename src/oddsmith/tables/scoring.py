@@ -4,7 +4,6 @@ from collections.abc import Collection
 
 from oddsmith.encoding.encoder import Encoder
 from oddsmith.encoding.reading import Reading
-from oddsmith.encoding.terms import Category
 from oddsmith.errors import InputError
 from oddsmith.tables.cells import Cells
 from oddsmith.tables.deciding import ColumnReader
@@ -26,14 +25,9 @@ def scoring_typist(
         return Typist({}, sparse or Reading("sparse", width=encoder.width))
     if sparse:
         raise InputError(f"The model was fitted on a LIBSVM file, and {cells.source} is not one.")
-    levels = {
-        term.column: [level for level in term.levels if level is not None]
-        for term in encoder.all_terms
-        if isinstance(term, Category)
-    }
-    sources = encoder.names or _by_position(encoder, cells, besides)
+    sources = _by_position(encoder, cells, besides) if encoder.names is None else encoder.names
     readers = {
-        source: _reader(encoder.readings.get(name), levels.get(name), options)
+        source: _reader(encoder.readings.get(name), encoder.known_levels.get(name), options)
         for source, name in zip(sources, encoder.column_names, strict=True)
     }
     return Typist(readers)

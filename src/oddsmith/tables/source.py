@@ -130,6 +130,10 @@ def _format(name: str, start: bytes) -> str:
     for pattern, format in _FORMAT_OF_START.items():
         if re.match(pattern, start):
             return format
+    return format_of_name(name)
+
+
+def format_of_name(name: str) -> str:
     suffix = Path(re.sub(r"\.(gz|bz2|xz|zip)$", "", name.lower())).suffix
     return _FORMAT_OF_SUFFIX.get(suffix, "csv")
 

@@ -3,16 +3,16 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
 from oddsmith.encoding.reading import Reading
 from oddsmith.errors import InputError, listing
 from oddsmith.files import FilePath
-from oddsmith.tables.cells import Cells, data_rows, joined
+from oddsmith.tables.cells import Cells, data_rows, joined, with_plain_names
 from oddsmith.tables.column import Typed
 from oddsmith.tables.deciding import ColumnReader
 from oddsmith.tables.libsvm import FEATURES, LABEL, sparse_features
@@ -58,6 +58,11 @@ class Table:
         }
         return [*self.cells.notes, *sentences(touched, self.ignored_values)]
 
+    def keeping(self, rows: pl.Series) -> Self:
+        matrix = None if self.matrix is None else self.matrix[rows.to_numpy()]
+        frame, cells = self.frame.filter(rows), self.cells.keeping(rows)
+        return replace(self, frame=frame, cells=cells, matrix=matrix)
+
     def features(self) -> Any:
         """What an Encoder takes."""
         return self.frame if self.matrix is None else self.matrix
@@ -75,7 +80,8 @@ def read_cells(path: FilePath, options: FileOptions) -> Iterator[Cells]:
     with opened(path, options) as source:
         reader = _READERS[source.format]
         read = getattr(import_module(f"oddsmith.tables.{reader}"), f"read_{reader}")
-        yield from data_rows(read(source))
+        blocks = map(with_plain_names, read(source))
+        yield from data_rows(blocks) if reader in ("delimited", "excel") else blocks
 
 
 def whole_cells(path: FilePath, options: FileOptions) -> Cells:

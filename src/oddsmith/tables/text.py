@@ -1,38 +1,34 @@
 """Read text: one level for `Yes`, `yes ` and `YES`, and no level for a cell that means missing."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Collection
-from functools import cached_property
 
 import polars as pl
 
 from oddsmith.encoding.reading import Reading
+from oddsmith.encoding.spellings import (
+    FALSE_WORDS,
+    MISSING_TEXT,
+    TRUE_WORDS,
+    Spellings,
+    spelling_key,
+    tidied,
+)
 from oddsmith.errors import listing
-from oddsmith.tables.column import SPREADSHEET_ERRORS, Column, Typed
+from oddsmith.tables.column import Column, Typed
 
-# Fewer than among numbers, and in this case only: `None`, `Nan` and `-` are real answers.
-_MISSING_TEXT = {"NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "\\N", "?"}
-_MISSING_TEXT.update(SPREADSHEET_ERRORS)
-_TRUE, _FALSE = ("true", "t", "yes", "y", "1", "1.0"), ("false", "f", "no", "n", "0", "0.0")
-IS_BOOLEAN = pl.col("text").str.to_lowercase().is_in([_TRUE[0], _FALSE[0]])
-MEANS_BOOLEAN = pl.col("text").str.to_lowercase().is_in([*_TRUE, *_FALSE])
+IS_BOOLEAN = pl.col("text").str.to_lowercase().is_in([TRUE_WORDS[0], FALSE_WORDS[0]])
+MEANS_BOOLEAN = pl.col("text").str.to_lowercase().is_in([*TRUE_WORDS, *FALSE_WORDS])
 
 
 def written_booleans(column: Column) -> Typed:
-    truths = column.filled["text"].str.to_lowercase().is_in(_TRUE)
+    truths = column.filled["text"].str.to_lowercase().is_in(TRUE_WORDS)
     values = column.spread(column.filled["cell"], truths)
     return Typed(values, Reading("boolean", column.missing_words()))
 
 
 def is_nearly_unique(distinct: int, filled: int) -> bool:
     return distinct > 0.9 * filled
-
-
-def _key(cell: str, keep_case: bool) -> str:
-    """What the spellings of one level have in common."""
-    plain = " ".join(unicodedata.normalize("NFKC", cell).replace("\0", "").split())
-    return plain if keep_case else plain.casefold()
 
 
 def _as_levels(column: Column, level_of: dict[str, str]) -> pl.Series:
@@ -52,7 +48,7 @@ def written_text(column: Column, keep_case: bool) -> Typed:
     groups = defaultdict(list)
     for cell in cells:
         if cell.strip() not in markers:
-            groups[_key(cell, keep_case)].append(cell)
+            groups[spelling_key(cell, keep_case)].append(cell)
     groups.pop("", None)
     level_of = {cell: _level(group) for group in groups.values() for cell in group}
     spellings = {cell: level for cell, level in sorted(level_of.items()) if cell != level}
@@ -63,13 +59,17 @@ def written_text(column: Column, keep_case: bool) -> Typed:
 
 def _level(group: list[str]) -> str:
     """The commonest spelling, without padding."""
-    return unicodedata.normalize("NFC", group[0].strip())
+    return tidied(group[0])
 
 
 def _missing_among(texts: set[str], declared: Collection[str]) -> set[str]:
-    markers = texts & _MISSING_TEXT
+    markers = texts & MISSING_TEXT
     codes = [text for text in texts - markers if text.isupper() and 2 <= len(text) <= 5]
-    if "NA" in markers and codes and not {code.lower() for code in codes} <= {*_TRUE, *_FALSE}:
+    if (
+        "NA" in markers
+        and codes
+        and not {code.lower() for code in codes} <= {*TRUE_WORDS, *FALSE_WORDS}
+    ):
         markers.remove("NA")  # Namibia, or North America.
     return markers | texts.intersection(declared)
 
@@ -81,32 +81,12 @@ def _merge_remarks(merged: list[list[str]]) -> tuple[str, ...]:
     return tuple(remarks)
 
 
-class KnownText:
-    """Reads later files into the levels of the first. Any other text passes through."""
-
-    def __init__(self, reading: Reading) -> None:
-        self._reading = reading
-
-    @cached_property
-    def _level_of_key(self) -> dict[str, str]:
-        spellings = self._reading.spellings.items()
-        return {_key(cell, self._reading.keep_case): level for cell, level in spellings}
-
-    def read(self, column: Column) -> Typed:
-        level_of, respelled = {}, False
-        for cell in column.cells.unique().drop_nulls().to_list():
-            if cell.strip() in column.missing:
-                continue
-            level = self._reading.spellings.get(cell)
-            if level is None:
-                key = _key(cell, self._reading.keep_case)
-                level = self._level_of_key.get(key) or self._level_of_key.get(
-                    key.removesuffix(".0")
-                )
-                respelled |= level not in (None, cell.strip())
-            if level is None and cell.strip() not in _MISSING_TEXT - {"NA"}:
-                level = _level([cell])
-            if level:
-                level_of[cell] = level
-        remarks = ("Matched other spellings to the model's values in",) if respelled else ()
-        return Typed(_as_levels(column, level_of), self._reading, remarks)
+def known_text(column: Column, reading: Reading, spellings: Spellings) -> Typed:
+    """Read a later file into the levels of the first. Any other text passes through."""
+    cells = column.cells.unique().drop_nulls().to_list()
+    level_of = {cell: level for cell in cells if (level := spellings.level(cell))}
+    respelled = any(
+        level != tidied(cell) and cell not in reading.spellings for cell, level in level_of.items()
+    )
+    remarks = ("Matched other spellings to the model's values in",) if respelled else ()
+    return Typed(_as_levels(column, level_of), reading, remarks)

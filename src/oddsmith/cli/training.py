@@ -1,0 +1,150 @@
+"""From a file to what `fit` learns from: features, labels and weights, with every choice noted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from oddsmith.arrays import FloatArray
+from oddsmith.cli.terminal import counted
+from oddsmith.encoding.factors import factorize
+from oddsmith.encoding.reading import Reading
+from oddsmith.errors import InputError, listing
+from oddsmith.tables.names import find_column, find_columns
+from oddsmith.tables.options import FileOptions
+from oddsmith.tables.roles import class_labels, named_class, row_weights, target_column
+from oddsmith.tables.screening import is_constant, is_identifier, leaking_columns
+from oddsmith.tables.table import Table, Typist, fresh_readers, whole_cells
+
+
+class Roles(NamedTuple):
+    """What the user said about the columns."""
+
+    target: str | None
+    event: str | None
+    weight: str | None
+    drop: Sequence[str]
+    keep: Sequence[str]
+    categorical: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Training:
+    source: str
+    features: Any
+    """A Polars frame, or a sparse matrix from LIBSVM."""
+    labels: pl.Series
+    event: Any
+    """One of the labels, or None if the user did not choose."""
+    weights: FloatArray | None
+    categorical: list[str]
+    readings: dict[str, Reading]
+    left_out: dict[str, str]
+    """Each column that was left out unasked, and why."""
+    leaks: list[str]
+    notes: list[str]
+
+
+def read_training(data: str, options: FileOptions, roles: Roles) -> Training:
+    table, roles = _read(data, options, roles)
+    assert roles.target is not None
+    labelled = table.frame[roles.target].is_not_null()
+    if not labelled.any():
+        raise InputError(f"{table.cells.source} has no rows with a value in {roles.target!r}.")
+    table = table if labelled.all() else table.keeping(labelled)
+    labels = class_labels(table, roles.target, roles.target in roles.categorical)
+    weights = None if roles.weight is None else row_weights(table, roles.weight)
+    frame = table.frame.drop(roles.target, *filter(None, [roles.weight]))
+    left_out = {} if table.cells.sparse else _useless_columns(frame, roles)
+    frame = frame.drop(list(left_out))
+    readings = {
+        name: reading
+        for name, reading in table.readings.items()
+        if name not in left_out and name != roles.weight
+    }
+    notes = [
+        *table.notes(readings),
+        *_left_out_notes(left_out),
+        *_blank_notes(frame, roles.categorical),
+    ]
+    if unlabelled := len(labelled) - len(labels):
+        notes.append(f"Left out {counted(unlabelled, 'row')} with no value in {roles.target!r}.")
+    codes = factorize(labels).codes.astype(np.intp)
+    return Training(
+        source=table.cells.source,
+        features=frame if table.matrix is None else table.matrix,
+        labels=labels,
+        event=None if roles.event is None else named_class(roles.event, labels),
+        weights=weights,
+        categorical=[name for name in roles.categorical if name in frame],
+        readings=readings,
+        left_out=left_out,
+        leaks=leaking_columns(frame, codes) if frame.width else [],
+        notes=notes,
+    )
+
+
+def _read(data: str, options: FileOptions, roles: Roles) -> tuple[Table, Roles]:
+    """Also returns the roles with each name as the file spells it."""
+    cells = whole_cells(data, options)
+    if cells.sparse and (roles.weight or roles.keep):
+        raise InputError("--weight and --keep need named columns, which LIBSVM lacks.")
+    columns = cells.frame.columns
+    readers = fresh_readers(cells, options, roles.drop, roles.categorical)
+    roles = roles._replace(
+        target=target_column(roles.target, cells),
+        weight=None if roles.weight is None else find_column(roles.weight, columns),
+        keep=find_columns(roles.keep, columns),
+        categorical=find_columns(roles.categorical, columns),
+    )
+    if roles.weight == roles.target:
+        raise InputError(f"{roles.target!r} cannot be both the target and the weight.")
+    needed = filter(None, [roles.target, roles.weight, *roles.keep])
+    if dropped := [name for name in needed if name not in readers]:
+        raise InputError(f"--drop names {listing(dropped)}, which another option needs.")
+    table = Typist(readers, Reading("sparse")).type(cells)
+    # The text of the cells is the largest thing in memory, and only their lines are still needed.
+    return replace(table, cells=replace(cells, frame=table.frame)), roles
+
+
+def _useless_columns(frame: pl.DataFrame, roles: Roles) -> dict[str, str]:
+    candidates = [each for each in frame if each.name not in {*roles.keep, *roles.categorical}]
+    reasons = {each.name: "constant" for each in candidates if is_constant(each)}
+    identifiers = [each for each in candidates if is_identifier(each)]
+    # With nothing else to learn from, 1, 2, 3, ... is a dose or an age, and not a row number.
+    if len(reasons) + len(identifiers) == frame.width:
+        identifiers = [each for each in identifiers if not each.dtype.is_integer()]
+    reasons |= {each.name: "identifier" for each in identifiers}
+    if len(reasons) == frame.width:
+        causes = " ".join(_left_out_notes(reasons))
+        raise InputError(f"No column is left to predict {roles.target!r} from. {causes}".strip())
+    return reasons
+
+
+def _left_out_notes(left_out: dict[str, str]) -> list[str]:
+    wordings = {
+        "identifier": "Left out as identifiers: {}. --keep keeps a column.",
+        "constant": "Left out as the same in every row: {}.",
+    }
+    return [
+        wording.format(listing(names))
+        for reason, wording in wordings.items()
+        if (names := [name for name, each in left_out.items() if each == reason])
+    ]
+
+
+def _blank_notes(frame: pl.DataFrame, categorical: Sequence[str]) -> list[str]:
+    gappy = [each for each in frame if each.has_nulls()]
+    texts = [
+        each.name
+        for each in gappy
+        if each.dtype in (pl.Enum, pl.String) or each.name in categorical
+    ]
+    numbers = [each.name for each in gappy if each.name not in texts]
+    wordings = {
+        "Filled missing numbers with the mean, and flagged them, in": numbers,
+        "Made missing values a category of their own in": texts,
+    }
+    return [f"{wording} {listing(names)}." for wording, names in wordings.items() if names]

@@ -1,0 +1,68 @@
+"""Find the columns that a fit is better without: identifiers, constants and leaks."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.tables.text import is_nearly_unique
+
+_FEWEST_ROWS = 10
+_NAMED_ID = re.compile(r"(^|[\W_])(?i:id)$|[a-z](Id|ID)$")
+_GLANCE_ROWS = 2_000
+_LEAK_ROWS_PER_CLASS = 3_000
+# A copy of a balanced target stays under this with 2.5% of its values wrong.
+_LEAK_SHARE_OF_CHANCE = 0.1
+
+
+def is_constant(column: pl.Series) -> bool:
+    return column.head(_GLANCE_ROWS).n_unique() == 1 and column.n_unique() == 1
+
+
+def is_identifier(column: pl.Series) -> bool:
+    """Nearly unique text, or whole numbers that never repeat and count rows or are called `id`."""
+    filled = column.count()
+    if filled < _FEWEST_ROWS:
+        return False
+    if isinstance(column.dtype, pl.Enum):
+        return is_nearly_unique(len(column.dtype.categories), filled)
+    if column.dtype == pl.String:
+        return is_nearly_unique(column.drop_nulls().n_unique(), filled)
+    if not column.dtype.is_integer() or column.head(_GLANCE_ROWS).is_duplicated().any():
+        return False
+    counts_rows = column.max() - column.min() < 1.2 * len(column)  # type: ignore[operator]
+    return bool(counts_rows or _NAMED_ID.search(column.name)) and column.n_unique() == len(column)
+
+
+def leaking_columns(frame: pl.DataFrame, labels: IntArray) -> list[str]:
+    """The columns that alone predict the labels almost perfectly.
+
+    Sorted by such a column, a row nearly always has its neighbour's label. Counting the changes
+    (the runs test) serves numbers, categories, missing values and any number of classes alike.
+    """
+    rng = np.random.default_rng(0)
+    groups = [np.flatnonzero(labels == label) for label in np.flatnonzero(np.bincount(labels))]
+    samples = [rng.choice(rows, min(len(rows), _LEAK_ROWS_PER_CLASS), False) for rows in groups]
+    # Shuffled, or a file that is sorted by label would make ties look informative.
+    rows = rng.permutation(np.concatenate(samples))
+    values = frame[rows].select(pl.all().to_physical().cast(pl.Float64, strict=False))
+    columns = np.nan_to_num(values.to_numpy().T, nan=np.inf)
+    return [
+        name
+        for name, dtype, column in zip(frame.columns, frame.dtypes, columns, strict=True)
+        if _predicts(column, labels[rows], ordered=dtype != pl.Enum)
+    ]
+
+
+def _predicts(values: FloatArray, labels: IntArray, ordered: bool) -> bool:
+    order = values.argsort(kind="stable")
+    values, changes = values[order], np.diff(labels[order]) != 0
+    shares = np.bincount(labels) / len(labels)
+    if not ordered:
+        changes = changes[values[1:] == values[:-1]]
+    by_chance = len(changes) * (1 - shares @ shares)
+    if by_chance < _FEWEST_ROWS or 2 * len(changes) < len(labels):
+        return False
+    unavoidable = len(shares) - 1 if ordered else 0
+    return changes.sum() - unavoidable <= _LEAK_SHARE_OF_CHANCE * (by_chance - unavoidable)

@@ -1,0 +1,138 @@
+"""Excel, Parquet, JSON Lines and LIBSVM."""
+
+import io
+from datetime import date
+from decimal import Decimal
+
+import polars as pl
+import pytest
+import xlsxwriter
+from sklearn.datasets import load_svmlight_file
+
+from oddsmith import InputError, read_table
+
+
+def workbook(**sheets):
+    stream = io.BytesIO()
+    with xlsxwriter.Workbook(stream, {"default_date_format": "dd/mm/yyyy"}) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+    return stream.getvalue()
+
+
+def parquet(**columns):
+    stream = io.BytesIO()
+    pl.DataFrame(columns).write_parquet(stream)
+    return stream.getvalue()
+
+
+LOANS = [
+    ["Loans by branch"],
+    [],
+    [None, "zip", "opened", "rate", "paid"],
+    [None, "00123", date(1970, 1, 3), 1 / 3, True],
+    [None, "94110", date(1970, 2, 1), "n/a", False],
+    [None, "10001", None, 2, True],
+]
+
+
+def test_a_sheet_with_a_title_and_a_margin(read):
+    assert read(workbook(Cover=[["Confidential"]], Loans=LOANS), "book.xlsx") == {
+        "zip": ["00123", "94110", "10001"],
+        "opened": [2, 31, None],
+        "rate": [1 / 3, None, 2],
+        "paid": [True, False, True],
+    }
+
+
+def test_a_sheet_is_chosen_by_name_or_number(read):
+    book = workbook(Loans=LOANS, Other=[["a", "b"], [1, 2]])
+    assert read(book, "book.xlsx", sheet="other") == {"a": [1], "b": [2]}
+    assert read(book, "book.xlsx", sheet=2) == {"a": [1], "b": [2]}
+    with pytest.raises(InputError, match="Did you mean 'Loans'"):
+        read(book, "book.xlsx", sheet="Lons")
+
+
+def test_a_stray_word_in_a_sheet_names_its_row(read):
+    rows = [["x", "y"], *([number, 1] for number in range(50)), ["ask Pat", 1]]
+    with pytest.raises(InputError, match="row 52, column 'x': 'ask Pat'"):
+        read(workbook(Data=rows), "book.xlsx")
+
+
+def test_parquet_keeps_its_types_and_its_empty_rows(read):
+    stored = parquet(
+        price=[Decimal("1.50"), None],
+        day=[date(1970, 1, 11), None],
+        rate=[float("nan"), None],
+        kind=pl.Series(["a", None], dtype=pl.Categorical),
+    )
+    assert read(stored, "data") == {
+        "price": [1.5, None],
+        "day": [10, None],
+        "rate": [None, None],
+        "kind": ["a", None],
+    }
+
+
+def test_a_nested_column_must_be_dropped(read):
+    stored = parquet(x=[1], tags=[["a", "b"]])
+    with pytest.raises(InputError, match=r"'tags' holds List.*--drop"):
+        read(stored, "data.parquet")
+    assert read(stored, "data.parquet", drop="tags") == {"x": [1]}
+
+
+def test_json_lines_may_lack_keys(read):
+    text = '{"a": 1, "b": "x"}\n\n{"b": "y", "c": true}\n{"a": NaN}\n{}\n{"a": 2.5}'
+    assert read(text, "data.jsonl") == {
+        "a": [1, None, None, None, 2.5],
+        "b": ["x", "y", None, None, None],
+        "c": [None, True, None, None, None],
+    }
+
+
+def test_json_lines_keep_every_digit(read):
+    text = '{"id": 12345678901234567890123, "x": 0.1234567890123456}\n{"id": 7, "x": 1e-300}\n'
+    assert read(text, "data.jsonl") == {
+        "id": ["12345678901234567890123", "7"],
+        "x": [0.1234567890123456, 1e-300],
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "contents", "message"),
+    [
+        ("a.jsonl", '{"a": 1}\n{"a": \n', "line 2 is not a JSON object"),
+        ("a.jsonl", '{"a": 1}\n[1]\n', "line 2 is not a JSON object"),
+        ("a.jsonl", '{"a": 1}\n{"a": ' + "[" * 100_000 + "]" * 100_000 + "}\n", "line 2"),
+        ("a.parquet", parquet(x=[1])[:-9], "cannot be read as Parquet"),
+        ("a.xlsx", workbook(Loans=LOANS)[:-99], "cannot be read as a workbook"),
+        ("a.svm", "1 1:2\n0 2:x\n", "line 2 holds '2:x'"),
+        ("a.svm", "1 1:2\n0 -2:1\n", "line 2 holds '-2:1'"),
+        ("a.svm", "1 1:2\n0 2:1 2:3\n", "line 2 gives index 2 twice"),
+        ("a.svm", "1 1:2\n2:1\n", "line 2 has no label"),
+        ("a.svm", "1 1:2\n0 9999999999:1\n", "index from 0 to"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_damaged_file_gets_its_cause(read, name, contents, message):
+    with pytest.raises(InputError, match=message):
+        read(contents, name)
+
+
+def test_libsvm_with_comments_and_empty_rows(tmp_path):
+    path = tmp_path / "train"
+    path.write_text("# made by hand\n+1 qid:3 3:2 1:0.5 # note\n-1\n-1\t2:1e2\r\n")
+    matrix, labels = read_table(path)
+    assert matrix.toarray().tolist() == [[0.5, 0, 2], [0, 0, 0], [0, 100, 0]]
+    assert labels.tolist() == [1, -1, -1]
+    assert read_table(path, base=0, width=5)[0].toarray()[0].tolist() == [0, 0.5, 0, 2, 0]
+
+
+def test_libsvm_agrees_with_scikit_learn(shared):
+    matrix, labels = read_table(shared / "data/sms_spam.svm")
+    expected, expected_labels = load_svmlight_file(shared / "data/sms_spam.svm")
+    assert matrix.shape == expected.shape
+    assert (matrix != expected).nnz == 0
+    assert labels.tolist() == expected_labels.tolist()
