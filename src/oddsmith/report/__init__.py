@@ -1,0 +1,1 @@
+"""A Model in words and pictures: effects, the HTML report and notebook summaries."""
