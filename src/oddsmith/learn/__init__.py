@@ -25,6 +25,7 @@ from oddsmith.learn.core.training import Run, train
 
 __all__ = [
     "Finding",
+    "GradientDescent",
     "Run",
     "accuracy",
     "confusion_matrix",
@@ -46,7 +47,7 @@ __all__ = [
     "train",
 ]
 
-_LOADED_ON_USE = {"lesson": "lessons.catalogue"}
+_LOADED_ON_USE = {"GradientDescent": "fast.estimator", "lesson": "lessons.catalogue"}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,4 +1,4 @@
-"""Move the boundary with the threshold, and bend it with new columns"""
+"""Lesson 7: thresholds and polynomial features."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,7 +1,8 @@
 """Blocks that several lessons show."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from math import hypot
+from timeit import repeat
 
 from oddsmith.learn.core.training import Run
 from oddsmith.learn.lessons.data import Data
@@ -15,6 +16,11 @@ def powers_of_ten(epochs: int) -> list[int]:
 
 def evenly(epochs: int, count: int = 30) -> list[int]:
     return sorted({max(1, round(epochs * step / count)) for step in range(1, count + 1)})
+
+
+def milliseconds(work: Callable[[], object], tries: int = 5) -> float:
+    """The quickest of several calls: the first may load code, and any may be interrupted."""
+    return 1000 * min(repeat(work, number=1, repeat=tries))
 
 
 def weight_length(run: Run) -> float:
@@ -56,7 +62,9 @@ def boundary_chart(title: str, data: Data, run: Run) -> Chart:
         xs, ys = ([row[j] for row in data.X] for j in (0, 1))
         (first, second), (x_label, y_label) = weights, data.names
     else:
-        top = max(range(len(weights)), key=lambda j: abs(weights[j]))
+        # A column of two values would pile the points into two lines.
+        spread = [len(set(column)) > 2 for column in zip(*data.X, strict=True)]
+        top = max(range(len(weights)), key=lambda j: (spread[j], abs(weights[j])))
         others = [j for j in range(len(weights)) if j != top]
         xs = [row[top] for row in data.X]
         ys = [sum(weights[j] * row[j] for j in others) for row in data.X]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import ceil
 from random import Random
 from typing import Any
 
@@ -39,6 +40,14 @@ class Data:
     def standardised(self) -> "Data":
         return replace(self, rows=standardize(self.X)[0])
 
+    def at_most(self, size: int) -> "Data":
+        """These rows, or a sample of them that is no larger than `size`."""
+        kept = sample(self.y, len(self.names), size)
+        if len(kept) == len(self.y):
+            return self
+        rows, labels = [self.X[i] for i in kept], [self.y[i] for i in kept]
+        return replace(self, about=f"{len(kept):,} of {self.about}", rows=rows, labels=labels)
+
     def train(self, learning_rate: float, epochs: int, **settings: Any) -> Run:
         settings = PLAIN_DESCENT | settings
         return train(self.X, self.y, learning_rate, epochs, names=self.names, **settings)
@@ -59,6 +68,16 @@ class Data:
 
     def accuracy(self, run: Run) -> float:
         return accuracy(self.y, run.predict(self.X))
+
+
+def sample(labels: Sequence[int], width: int, size: int) -> list[int]:
+    """Row numbers that keep each class's share. In plain Python a row costs about 20 cells."""
+    share = min(1.0, size / (len(labels) * (width + 20)))
+    chance, kept = Random(0), []
+    for wanted in (0, 1):
+        members = [i for i, label in enumerate(labels) if label == wanted]
+        kept += chance.sample(members, ceil(share * len(members)))
+    return sorted(kept)
 
 
 def irises() -> Data:

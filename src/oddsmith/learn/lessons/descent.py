@@ -1,4 +1,4 @@
-"""Train a classifier, one step downhill at a time"""
+"""Lesson 2: plain descent on the irises."""
 
 from collections.abc import Iterator
 from itertools import pairwise

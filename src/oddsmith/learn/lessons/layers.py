@@ -1,4 +1,4 @@
-"""From one model to softmax and neural networks"""
+"""Lesson 8: stacked models, softmax and vanishing slopes."""
 
 from collections.abc import Callable, Iterator
 from math import hypot, sqrt

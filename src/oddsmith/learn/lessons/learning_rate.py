@@ -1,4 +1,4 @@
-"""Too small, too large, and how to know in advance"""
+"""Lesson 5: rates, schedules and starts."""
 
 from collections.abc import Iterator
 
@@ -23,7 +23,8 @@ def run(
     yield (
         f"The data is {data.about}, and 2/L = {limit:.3g}. Overlapping classes make the honest "
         "test: on separable data one wild step can land far out on the right side, and look like "
-        f"success. Each run has {epochs} epochs and no clipping."
+        f"success. Each run has {epochs} epochs and no clipping. A rise is an epoch in which the "
+        "loss went up."
     )
     yield from _ladder(data, learning_rate, limit, epochs, l2)
     yield from _schedules(data, [0.1, 3 * limit], epochs, l2)
@@ -35,7 +36,7 @@ def _ladder(data: Data, chosen: float, limit: float, epochs: int, l2: float) -> 
     rates = sorted({0.001, 0.1, 1.5, chosen, 0.99 * limit, 3 * limit, 10 * limit})
     runs = {rate: data.train(rate, epochs, l2=l2) for rate in rates}
     yield Table(
-        ["rate", "x 2/L", "final loss", "rises", "diagnosis"],
+        ["rate", "rate / (2/L)", "final loss", "rises", "diagnosis"],
         [
             [
                 f"{rate:.3g}",
@@ -54,8 +55,8 @@ def _ladder(data: Data, chosen: float, limit: float, epochs: int, l2: float) -> 
     title = f"How far the loss is above its best, {best:.4f}"
     yield Chart(title, "epoch", "gap, down to 1e-6", curves, log_y=True)
     bounded = (
-        "Without a penalty no rate does: |p - y| is at most 1, so a step is never longer than the "
-        "rate times the longest row. Look for a log(0) instead."
+        "With no penalty the weights cannot explode: |p - y| is at most 1, so a step is never "
+        "longer than the rate times the longest row. If you meet NaN, look for a log(0)."
         if l2 == 0
         else "With a penalty the weights do blow up once rate * l2 passes 2."
     )

@@ -1,4 +1,4 @@
-"""Why cross-entropy, and not squared error"""
+"""Lesson 3: two losses race from a wrong start."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What L2 is for, and why the bias is spared"""
+"""Lesson 6: weights with and without a penalty."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The same descent on raw and standardised columns"""
+"""Lesson 4: raw columns against standardised ones."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Odds, log-odds, and where the obvious formulas break"""
+"""Lesson 1: the sigmoid, and three patches for its loss."""
 
 import math
 import sys

@@ -19,15 +19,28 @@ if TYPE_CHECKING:
 class Page:
     """Print it, plot it, or leave it as the last line of a notebook cell."""
 
-    def __init__(self, title: str, blocks: Iterable[Block], sources: Iterable[FilePath] = ()):
-        self.title, self.blocks, self._sources = title, list(blocks), list(sources)
+    def __init__(
+        self,
+        title: str,
+        blocks: Iterable[Block],
+        sources: Iterable[FilePath] = (),
+        notes: Iterable[str] = (),
+    ) -> None:
+        """`notes` say what was decided about the learner's table, whose file is in `sources`."""
+        self.title, self.blocks = title, list(blocks)
+        self._sources, self.notes = list(sources), list(notes)
 
-    def __repr__(self) -> str:
+    def text(self) -> str:
+        """The lesson without its notes."""
         heading = f"{self.title}\n{'=' * len(self.title)}"
         return "\n\n".join([heading, *map(as_text, self.blocks)])
 
+    def __repr__(self) -> str:
+        return "\n\n".join([*map(as_text, self.notes), self.text()])
+
     def _repr_html_(self) -> str:
-        return "\n".join([f"<h3>{escape(self.title)}</h3>", *map(_as_html, self.blocks)])
+        blocks = map(_as_html, [*self.notes, *self.blocks])
+        return "\n".join([f"<h3>{escape(self.title)}</h3>", *blocks])
 
     def figure(self) -> "Figure":
         """The page's charts, side by side in one Matplotlib figure."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from math import log10
+from math import ceil, floor, log10
 from textwrap import fill, indent
 
 from oddsmith.learn.page.blocks import Block, Chart, Code, Series, Table, figure
@@ -13,7 +13,9 @@ WIDTH, HEIGHT = 63, 15
 CURVE_MARKS, CLASS_MARKS = "*o+x#", "ox"
 HALF_STEPS = [(-0.5, 0.0), (0.5, 0.0), (0.0, -0.5), (0.0, 0.5)]
 # The spaces in `w . x + b` and `2 (p - y) p`, where a line should not break.
-INSIDE_FORMULA = re.compile(r" (?=[-+*/=.] )|(?<= [-+*/=.]) |(?<=\b\w) (?=\()|(?<=\)) (?=\w\b)")
+INSIDE_FORMULA = re.compile(
+    r" (?=[-+*/=.@] )|(?<= [-+*/=.@]) |(?<=\b\w) (?=\()|(?<=\)) (?=\w\b)|(?<=\bln) "
+)
 
 Cells = dict[tuple[int, int], str]
 
@@ -52,9 +54,13 @@ class _Axis:
     def __init__(self, values: Iterable[float], cells: int, logarithmic: bool = False) -> None:
         self.logarithmic, self.last = logarithmic, cells - 1
         spots = [log10(value) if logarithmic else value for value in values]
-        self.low, self.span = min(spots), max(spots) - min(spots)
-        if not self.span:
-            self.low, self.span = self.low - 1, 2
+        low, high = min(spots), max(spots)
+        if high - low <= 1e-12 * abs(high) + 1e-100:
+            low, high = low - (abs(low) or 1), high + (abs(high) or 1)
+        # Widen the range a little, to round numbers.
+        step = 1.0 if logarithmic and high - low > 3 else 10 ** floor(log10((high - low) / 2)) / 2
+        first, last = floor(low / step + 1e-9), ceil(high / step - 1e-9)
+        self.low, self.span = first * step, (last - first) * step
 
     def place(self, value: float) -> float:
         return ((log10(value) if self.logarithmic else value) - self.low) / self.span * self.last
@@ -66,6 +72,8 @@ class _Axis:
     def ticks(self) -> list[str]:
         """The first, middle and last values, with enough digits to tell them apart."""
         values = [self.value(share * self.last) for share in (0, 0.5, 1)]
+        if not self.logarithmic:  # What rounding leaves of a 0 is not worth showing.
+            values = [value if abs(value) > 1e-9 * self.span else 0 for value in values]
         for digits in range(3, 17):
             ticks = [f"{float(f'{value:.{digits}g}'):.{digits + 3}g}" for value in values]
             if len(set(ticks)) == len(values):
@@ -115,8 +123,9 @@ def _curves(curves: Sequence[Series], across: _Axis, up: _Axis) -> Cells:
         spots = [(across.place(x), up.place(y)) for x, y in zip(curve.xs, curve.ys, strict=True)]
         cells |= {(round(x), round(y)): mark for x, y in spots}
         for (x0, y0), (x1, y1) in pairwise(spots):
-            for column in range(round(x0) + 1, round(x1)):
-                cells[column, round(y0 + (y1 - y0) * (column - x0) / (x1 - x0))] = mark
+            steps = ceil(max(abs(x1 - x0), abs(y1 - y0)))
+            for share in (step / steps for step in range(1, steps)):
+                cells[round(x0 + (x1 - x0) * share), round(y0 + (y1 - y0) * share)] = mark
     return cells
 
 

@@ -86,13 +86,19 @@ class _Case:
         if self.survey.l2 > 0 or not self.survey.optimum.separable:
             return None
         length = hypot(*self.trail.point[:-1])
+        names = [self.survey.names[j] for j in self.survey.optimum.growing]
+        cause = (
+            f"The class of some rows can be told without fail from {listing(names, most=4)}"
+            if names
+            else "A boundary can put every row on its right side"
+        )
         return Finding(
             "separable",
-            "Some boundary has no row on its wrong side, so larger weights can always lower the "
-            f"loss and there is no best fit. The weights have length {length:.3g} after "
-            f"{self.epochs} epochs, and would grow for ever.",
+            f"{cause}, so larger weights can always lower the loss and there is no best fit. The "
+            f"weights have length {length:.3g} after {self.epochs} epochs, and would grow for "
+            "ever.",
             "Add a penalty, such as l2=0.01.",
-            {"weight_length": length, "epochs": self.epochs},
+            {"weight_length": length, "epochs": self.epochs, "columns": names},
         )
 
     @cached_property

@@ -1,5 +1,6 @@
 """A second opinion: how low the loss can go, by Newton's method."""
 
+from collections.abc import Sequence
 from math import sqrt
 from typing import NamedTuple
 
@@ -12,7 +13,9 @@ from oddsmith.learn.core.scaling import mean, rescale
 class Optimum(NamedTuple):
     point: Vector
     #: No penalty, and the loss falls for ever along some line. `point` is far out along it.
-    separable: bool
+    separable: bool = False
+    #: If only some rows can be separated, the columns whose weights grow along that line.
+    growing: Sequence[int] = ()
 
 
 def minimise(
@@ -25,9 +28,10 @@ def minimise(
         [x if label else -x for x in (*row, 1.0)]
         for row, label in zip(rescale(rows, means, scales), labels, strict=True)
     ]
-    (*scaled, bias), separable = _Newton(signed, [l2 / s / s for s in scales] + [0.0]).run()
+    found = _Newton(signed, [l2 / s / s for s in scales] + [0.0]).run()
+    *scaled, bias = found.point
     weights = [weight / scale for weight, scale in zip(scaled, scales, strict=True)]
-    return Optimum([*weights, bias - dot(weights, means)], separable and l2 == 0)
+    return found._replace(point=[*weights, bias - dot(weights, means)])
 
 
 class _Newton:
@@ -36,19 +40,24 @@ class _Newton:
         self.columns = [list(column) for column in zip(*rows, strict=True)]
 
     def run(self) -> Optimum:
-        point, separable = [0.0] * len(self.columns), False
+        point, endless, all_right = [0.0] * len(self.columns), None, False
         loss = self.loss(point)
         for _ in range(60):
             step = self.step(point)
-            separable = separable or self.harms_no_row(step) or min(times(self.rows, point)) > 0
+            if not any(self.penalties):
+                endless = step if self.harms_no_row(step) else endless
+                all_right = all_right or min(times(self.rows, point)) > 0
             for size in (0.5**halvings for halvings in range(30)):
                 ahead = moved(point, size, step)
                 if (fall := loss - self.loss(ahead)) > 0:
                     point, loss = ahead, loss - fall
                     break
-            if fall < (1e-6 if separable and not any(self.penalties) else 1e-13):
+            if fall < (1e-6 if endless or all_right else 1e-13):
                 break
-        return Optimum(point, separable)
+        if all_right or not endless:
+            return Optimum(point, all_right)
+        sizes = [abs(change) for change in endless[:-1]]
+        return Optimum(point, True, [j for j, size in enumerate(sizes) if size > max(sizes) / 100])
 
     def loss(self, point: Vector) -> float:
         fit = mean([cross_entropy(margin, 1) for margin in times(self.rows, point)])

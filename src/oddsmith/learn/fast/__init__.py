@@ -1,0 +1,1 @@
+"""The same descent at full speed: the loop of core/descent.py on the engine's fused pass."""
