@@ -105,7 +105,7 @@ def test_json_lines_keep_every_digit(read):
     [
         ("a.jsonl", '{"a": 1}\n{"a": \n', "line 2 is not a JSON object"),
         ("a.jsonl", '{"a": 1}\n[1]\n', "line 2 is not a JSON object"),
-        ("a.jsonl", '{"a": 1}\n{"a": ' + "[" * 100_000 + "]" * 100_000 + "}\n", "line 2"),
+        ("a.jsonl", '{"a": 1}\n{"a": ' + "[" * 100_000 + "]" * 100_000 + "}\n", "line 2 is nested"),
         ("a.parquet", parquet(x=[1])[:-9], "cannot be read as Parquet"),
         ("a.xlsx", workbook(Loans=LOANS)[:-99], "cannot be read as a workbook"),
         ("a.svm", "1 1:2\n0 2:x\n", "line 2 holds '2:x'"),

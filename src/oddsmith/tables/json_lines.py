@@ -44,9 +44,11 @@ def _record(text: bytes, place: str) -> dict[str, str | None]:
     """Python's parser names the fault, and accepts the NaN that Python's writer leaves."""
     try:
         record = json.loads(text.decode())
-    except (ValueError, RecursionError) as error:
-        if isinstance(error, UnicodeError):
-            raise
+    except RecursionError:
+        raise InputError(f"{place} is nested too deeply.") from None
+    except UnicodeError:
+        raise
+    except ValueError:
         record = None
     if not isinstance(record, dict):
         raise InputError(

@@ -150,8 +150,8 @@ def _points_are_usual(column: Column, marked: pl.DataFrame) -> bool:
 
 
 def _value(mark: str) -> pl.Expr:
-    bare = _TEXT.str.replace_all(f"{_UNIT}|[{_GAPS}{',' if mark == '.' else '.'}]", "")
-    size = bare.str.strip_chars(f"{_MINUS}+()\t").str.replace(",", ".").cast(pl.Float64)
+    bare = _TEXT.str.replace_all(rf"{_UNIT}|[\s{_GAPS}{',' if mark == '.' else '.'}]", "")
+    size = bare.str.strip_chars(f"{_MINUS}+()").str.replace(",", ".").cast(pl.Float64)
     return pl.when(bare.str.contains(f"^[{_MINUS}(]|-$")).then(-size).otherwise(size)
 
 

@@ -19,6 +19,6 @@ def read_parquet(source: Source) -> Iterator[Cells]:
         for start in range(0, max(total, 1), step):
             frame = scan.slice(start, step).collect()
             yield Cells(frame, counting(start + 1, frame.height), source.name, "row")
-    except pl.exceptions.PolarsError as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{source.name} cannot be read as Parquet: {cause}") from None

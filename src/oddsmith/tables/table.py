@@ -141,7 +141,7 @@ class Typist:
         sources = self._sources(cells)
         typed = dict(zip(self._readers, self._read(cells, sources), strict=True))
         values = {name: each.values for name, each in typed.items()}
-        frame = pl.DataFrame(values, height=len(cells.lines))
+        frame = pl.DataFrame(values or None, height=len(cells.lines))
         readings = {name: each.reading for name, each in typed.items()}
         remarks = defaultdict(list)
         for name, each in typed.items():
