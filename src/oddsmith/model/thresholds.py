@@ -1,14 +1,15 @@
 """Choose the probability above which the event is predicted."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Real
 
 import numpy as np
 
 from oddsmith.arrays import FloatArray
 from oddsmith.errors import InputError
 from oddsmith.model.confusion import Confusion, share
-from oddsmith.model.model import probabilities
+from oddsmith.model.model import Model, probabilities
 from oddsmith.model.ranking import Ranking
 
 # Sums of weights can fall a rounding error short of a requirement that they meet.
@@ -50,6 +51,20 @@ class Rule:
                 *self.costs
             )
         return "the best F1"
+
+
+def require_two_classes(model: Model) -> None:
+    if not model.is_binary:
+        raise InputError(f"A threshold needs two classes, but the model has {len(model.classes)}.")
+
+
+def with_threshold(model: Model, threshold: float | None) -> Model:
+    if threshold is None:
+        return model
+    require_two_classes(model)
+    if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
+        raise InputError(f"A threshold is a probability, from 0 to 1, not {threshold!r}.")
+    return replace(model, threshold=float(threshold))
 
 
 def choose_threshold(ranking: Ranking, rule: Rule) -> float:

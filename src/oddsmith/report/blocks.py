@@ -8,6 +8,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from oddsmith.report.grid import Grid
 from oddsmith.report.wording import ratio
 
 _TEMPLATES = Environment(
@@ -66,6 +67,11 @@ def tiles(items: Iterable[Tile]) -> Markup:
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], align: str = "") -> Markup:
     """`align` has a `<`, `^` or `>` for each column. Those that it leaves out go to the right."""
     return _macro("table", header, rows, (align or "<").ljust(len(header), ">"))
+
+
+def from_parts(parts: Iterable[str | Grid]) -> list[Markup]:
+    """What a terminal would show, as blocks."""
+    return [table(*part) if isinstance(part, Grid) else paragraph(part) for part in parts]
 
 
 def explained(text: str, explanation: str) -> Markup:

@@ -2,16 +2,21 @@
 
 import math
 from bisect import bisect_right
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
-from oddsmith.arrays import FloatArray
+from oddsmith.arrays import BoolArray, FloatArray
 from oddsmith.encoding.terms import Category, MissingFlag, Number, Term
 from oddsmith.model.model import Model
 from oddsmith.report.wording import outcome_name, significant
 
 _PERIODS = {"year": 365.25, "month": 365.25 / 12, "day": 1.0, "hour": 1 / 24}
+# Beyond these shifts in log-odds, a factor is easier to grasp than a percentage.
+_DOUBLING, _TENFOLD = math.log(2), math.log(10)
+
+_Spans = list[tuple[Term, slice]]
 
 
 class Effect(NamedTuple):
@@ -28,59 +33,109 @@ class Effect(NamedTuple):
     reading: str
 
 
-class _Words(NamedTuple):
-    """A reading is `{subject} raises the odds of ... {ending}.`
+class _State(NamedTuple):
+    """A feature that holds or does not, such as a level, and what it is read against."""
 
-    Its size is that of `step` units of the feature. Without one, it is that of the odds ratio.
-    """
+    condition: str
+    against: str
 
-    change: str
-    subject: str
-    step: float | None = None
-    ending: str = ""
+    @property
+    def change(self) -> str:
+        return f"vs {self.against.removeprefix('the ')}"
+
+    def reading(self, outcome: str, coefficient: float, shift: float) -> str:
+        if shift >= _DOUBLING:
+            size = f"{significant(_exp(shift), 2)} times those"
+        elif shift <= -_TENFOLD:
+            size = f"1/{significant(_exp(-shift), 2)} of those"
+        else:
+            size = f"{_percent(shift)} {'higher' if shift > 0 else 'lower'} than"
+        return f"Where {self.condition}, the odds of {outcome} are {size} for {self.against}."
+
+
+class _Amount(NamedTuple):
+    """A number, read per `step` (which `each` says in words) and per standard deviation."""
+
+    name: str
+    each: str = "1 more"
+    step: float = 1.0
+    spread: str | None = None
+
+    @property
+    def change(self) -> str:
+        return f"+{self.spread} (1 SD)" if self.spread else self.each
+
+    def reading(self, outcome: str, coefficient: float, shift: float) -> str:
+        moves = _moves(f"the odds of {outcome}", coefficient * self.step)
+        sentence = f"Each {self.each} in {self.name} {moves}"
+        if self.spread:
+            sentence += f"; one standard deviation ({self.spread}) {_moves('them', shift)}"
+        return sentence + "."
 
 
 def effects(model: Model, most: int | None = None) -> list[Effect]:
     """Features that change nothing are left out. Only the `most` strongest are put into words."""
     encoder = model.encoder
+    # Millions of plain columns are ranked as one array, with no term made for each.
     spans = [] if encoder.terms is None else list(encoder.spans())
     coef = model.coef if model.is_binary else model.coef - model.coef.mean(axis=0)
-    shifts = coef.copy()
-    shifts[:, : encoder.n_numbers] *= _steps(model)
-    for term, span in spans:
-        if isinstance(term, Category):
-            shifts[:, span] = _level_shifts(term, coef[:, span])
-    sizes = np.abs(shifts).ravel()
-    active = np.flatnonzero(sizes)
-    found = []
-    for place in active[np.argsort(-sizes[active], kind="stable")[:most]].tolist():
-        score, feature = divmod(place, encoder.n_features)
+    shifts, entangled, found = _shifts(model, coef, spans), _entangled(spans), []
+    for score, feature in _strongest(shifts, most):
         name, shift = encoder.feature_name(feature), float(shifts[score, feature])
-        term, span = _term_of(feature, spans) if spans else (Number(name), slice(0))
-        words = _words(model, feature, term, coef[:, span], feature - (span.start or 0))
+        term, span = _term_of(feature, spans) if spans else (Number(name), slice(0, 0))
+        if isinstance(term, Category):
+            words: _State | _Amount = _level(term, feature - span.start, coef[:, span])
+        elif isinstance(term, MissingFlag):
+            words = _State(name, "an average value")
+        else:
+            words = _number(model, feature) if isinstance(term, Number) else _Amount(name)
         outcome = outcome_name(model, score + model.is_binary)
-        reading = _reading(words, outcome, float(coef[score, feature]), shift)
+        reading = words.reading(outcome, float(coef[score, feature]), shift)
+        if entangled.intersection(term.columns):
+            reading += " Other terms use the same column, and add to this."
         coefficient = float(model.coef[score, feature])
         found.append(Effect(name, outcome, coefficient, _exp(shift), words.change, reading))
     return found
 
 
-def _term_of(feature: int, spans: list[tuple[Term, slice]]) -> tuple[Term, slice]:
+def _shifts(model: Model, coef: FloatArray, spans: _Spans) -> FloatArray:
+    """What each feature's change adds to the log-odds."""
+    shifts = coef.astype(np.float64)
+    if model.spreads is not None:
+        steps = np.where(_zero_or_one(model, slice(None)), 1.0, model.spreads)
+        shifts[:, : len(steps)] *= steps
+    for term, span in spans:
+        if isinstance(term, Category) and not term.baseline:
+            levels = coef[:, span]
+            reference = levels[:, _reference(term, levels) or slice(None)]
+            shifts[:, span] -= reference.mean(axis=1, keepdims=True)
+    return shifts
+
+
+def _strongest(shifts: FloatArray, most: int | None) -> list[tuple[int, int]]:
+    sizes = np.abs(shifts).ravel()
+    least = np.partition(sizes, -most)[-most] if most and most < len(sizes) else 0.0
+    places = np.flatnonzero((sizes >= least) & (sizes > 0))
+    places = places[np.argsort(-sizes[places], kind="stable")[:most]]
+    return [divmod(place, shifts.shape[1]) for place in places.tolist()]
+
+
+def _entangled(spans: _Spans) -> set[str]:
+    """The columns that enter several terms, as in an interaction, so that none tells it all."""
+    terms = (term for term, _ in spans if not isinstance(term, MissingFlag))
+    uses = Counter(column for term in terms for column in term.columns)
+    return {column for column, count in uses.items() if count > 1}
+
+
+def _term_of(feature: int, spans: _Spans) -> tuple[Term, slice]:
     return spans[bisect_right(spans, feature, key=lambda each: each[1].stop)]
 
 
-def _steps(model: Model) -> FloatArray | float:
-    """The change that each number is judged by: its standard deviation, or 1 for a yes or no."""
-    if model.spreads is None:
-        return 1.0
-    return np.where(_zero_or_one(model, slice(None)), 1.0, model.spreads)
-
-
-def _zero_or_one(model: Model, features: int | slice) -> FloatArray:
-    """Whether a feature's training mean and spread are those of a column of zeros and ones."""
-    assert model.spreads is not None
-    spreads = model.spreads[features]
-    means = 0.0 * spreads if model.means is None else np.clip(model.means[features], 0, 1)
+def _zero_or_one(model: Model, features: int | slice) -> BoolArray:
+    """Whether a number's training mean and spread are those of a column of zeros and ones."""
+    if model.means is None or model.spreads is None:
+        return np.array(False)
+    means, spreads = np.clip(model.means[features], 0, 1), model.spreads[features]
     return (spreads > 0) & np.isclose(spreads, np.sqrt(means * (1 - means)), rtol=1e-6, atol=0)
 
 
@@ -92,78 +147,50 @@ def _reference(term: Category, coef: FloatArray) -> list[int]:
     """
     if term.baseline:
         return [0]
-    return np.flatnonzero(~coef.any(axis=0)).tolist() or [0] * (len(term.levels) == 2)
+    at_zero = np.flatnonzero(~coef.any(axis=0)).tolist()
+    return at_zero or ([0] if len(term.levels) == 2 else [])
 
 
-def _level_shifts(term: Category, coef: FloatArray) -> FloatArray:
-    if term.baseline:
-        return coef
-    return coef - coef[:, _reference(term, coef) or slice(None)].mean(axis=1, keepdims=True)
+def _level(term: Category, feature: int, coef: FloatArray) -> _State:
+    def quoted(level: str | None) -> str:
+        return "missing" if level is None else f"'{level}'"
 
-
-def _words(model: Model, feature: int, term: Term, coef: FloatArray, place: int) -> _Words:
-    """`coef` is the term's, and `place` is the feature's among them."""
-    if isinstance(term, Category):
-        return _level_words(term, term.levels[place + term.baseline], _reference(term, coef))
-    if isinstance(term, MissingFlag):
-        ending = ", compared with an average value"
-        return _Words("vs an average value", f"A missing {term.column}", ending=ending)
-    name = model.encoder.feature_name(feature)
-    if feature >= model.encoder.n_numbers:
-        return _Words("+1", f"Each 1 more in {name}")
-    return _number_words(model, feature, name)
-
-
-def _level_words(term: Category, level: str | None, reference: list[int]) -> _Words:
-    against = "the average level"
+    reference, against = _reference(term, coef), "the average level"
     if len(reference) == 1:
-        other = term.levels[reference[0]]
-        against = "a missing value" if other is None else f"'{other}'"
+        against = quoted(term.levels[reference[0]])
     elif reference:
-        against = f"the {len(reference):,} levels with no effect"
-    subject = f"A missing {term.column}" if level is None else f"Having {term.column} '{level}'"
-    return _Words(f"vs {against}", subject, ending=f", compared with {against}")
+        against = f"the {len(reference):,} neutral levels"
+    return _State(f"{term.column} is {quoted(term.levels[feature + term.baseline])}", against)
 
 
-def _number_words(model: Model, feature: int, name: str) -> _Words:
-    reading = model.encoder.readings.get(name)
-    kind = reading.kind if reading else "number"
-    spread = None if model.spreads is None else float(model.spreads[feature])
-    if spread is None or _zero_or_one(model, feature):
-        if kind == "boolean":
-            return _Words("true vs false", f"Having {name} true", ending=", compared with false")
-        if spread is not None:
-            return _Words("1 vs 0", f"Having {name} 1", ending=", compared with 0")
-        if kind == "date":
-            return _Words("+1 day", f"Each day later in {name}")
-        return _Words("+1", f"Each 1 more in {name}")
+def _number(model: Model, feature: int) -> _State | _Amount:
+    name = model.encoder.feature_name(feature)
+    kind = reading.kind if (reading := model.encoder.readings.get(name)) else "number"
+    if _zero_or_one(model, feature) or (kind == "boolean" and model.spreads is None):
+        yes, no = ("true", "false") if kind == "boolean" else ("1", "0")
+        return _State(f"{name} is {yes}", no)
+    if model.spreads is None:
+        return _Amount(name, "day later") if kind == "date" else _Amount(name)
+    spread = float(model.spreads[feature])
     if kind == "date":
         period = next((period for period, days in _PERIODS.items() if days <= spread), "hour")
-        step, subject = _PERIODS[period], f"Each {period} later in {name}"
-        size = f"{significant(spread / step)} {period}s"
-    else:
-        # One unit of a salary does nothing that shows, and one of a ratio is off the scale.
-        step = 1.0 if 0.5 <= spread < 100 else 10.0 ** math.floor(math.log10(spread))
-        subject, size = f"Each {significant(step)} more in {name}", significant(spread)
-    return _Words(f"+{size} (1 SD)", subject, step, f"; one standard deviation ({size})")
-
-
-def _reading(words: _Words, outcome: str, coefficient: float, shift: float) -> str:
-    odds = f"the odds of {outcome}"
-    if words.step is None:
-        return f"{words.subject} {_moves(odds, shift)}{words.ending}."
-    per_step = _moves(odds, coefficient * words.step)
-    return f"{words.subject} {per_step}{words.ending} {_moves('them', shift)}."
+        step = _PERIODS[period]
+        return _Amount(name, f"{period} later", step, f"{significant(spread / step)} {period}s")
+    # One unit of a salary does nothing that shows, and one of a ratio is off the scale.
+    step = 1.0 if 0.5 <= spread < 100 else 10.0 ** math.floor(math.log10(spread))
+    return _Amount(name, f"{significant(step)} more", step, significant(spread))
 
 
 def _moves(odds: str, shift: float) -> str:
-    """Percentages for small changes, and factors where percentages would mislead."""
-    if shift >= math.log(2):
+    if shift >= _DOUBLING:
         return f"multiplies {odds} by {significant(_exp(shift), 2)}"
-    if shift <= -math.log(10):
+    if shift <= -_TENFOLD:
         return f"divides {odds} by {significant(_exp(-shift), 2)}"
-    verb = "raises" if shift > 0 else "lowers"
-    return f"{verb} {odds} by {significant(100 * abs(math.expm1(shift)), 2)}%"
+    return f"{'raises' if shift > 0 else 'lowers'} {odds} by {_percent(shift)}"
+
+
+def _percent(shift: float) -> str:
+    return f"{significant(100 * abs(math.expm1(shift)), 2)}%"
 
 
 def _exp(shift: float) -> float:

@@ -1,21 +1,26 @@
 """Metrics as rows of text, for terminals, notebooks and reports alike."""
 
 import math
-from typing import NamedTuple
 
 from oddsmith.encoding.factors import level_text
 from oddsmith.model.metrics import Metrics
+from oddsmith.report.grid import Grid
 from oddsmith.report.wording import count, decimal, interval, percent, significant
 
 MOST_CONFUSION_CLASSES = 12
 
 
-class Grid(NamedTuple):
-    """A table of text. `align` has a `<` or `>` for each column."""
-
-    header: list[str]
-    rows: list[list[str]]
-    align: str
+def metrics_parts(metrics: Metrics) -> list[str | Grid]:
+    """Everything that was measured, as sentences and tables."""
+    parts: list[str | Grid] = [Grid([""] * 3, probability_measures(metrics), "<><")]
+    if metrics.is_binary:
+        event = level_text(metrics.classes[1])
+        parts.append(f"Predicting {event} where its probability is above {metrics.threshold:.12g}:")
+    else:
+        parts += [class_grid(metrics), "Predicting each row's likeliest class:"]
+    if len(metrics.classes) <= MOST_CONFUSION_CLASSES:
+        parts.append(confusion_grid(metrics))
+    return [*parts, Grid([""] * 3, decision_measures(metrics), "<><")]
 
 
 def probability_measures(metrics: Metrics) -> list[list[str]]:
@@ -38,12 +43,12 @@ def probability_measures(metrics: Metrics) -> list[list[str]]:
             [
                 "Calibration slope",
                 decimal(metrics.calibration_slope, 2),
-                "ideal 1; less is too sure",
+                "ideal 1; below 1 is overconfident",
             ],
             [
                 "Calibration intercept",
                 decimal(metrics.calibration_intercept, 2),
-                "ideal 0; less predicts too high",
+                "ideal 0; above 0 underpredicts",
             ],
         ]
     return rows

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from oddsmith.model.model import Model
 from oddsmith.report import blocks
 from oddsmith.report.effects import effects
-from oddsmith.report.sections import model_facts
+from oddsmith.report.sections import effect_title, model_facts
 from oddsmith.report.wording import ratio
 
 MOST_EFFECTS = 8
@@ -23,7 +23,7 @@ def model_html(
     bars = blocks.ratio_bars([each.odds_ratio for each in found])
     rows = [
         [
-            each.feature if model.is_binary else f"{each.feature}, on {each.outcome}",
+            effect_title(model, each),
             each.change,
             ratio(each.odds_ratio),
             bar,

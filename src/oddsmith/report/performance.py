@@ -4,11 +4,13 @@ import numpy as np
 from markupsafe import Markup
 
 from oddsmith.encoding.factors import level_text
+from oddsmith.model.comparison import Paired
 from oddsmith.model.confusion import share
 from oddsmith.model.metrics import Metrics
 from oddsmith.model.model import Model
-from oddsmith.report.blocks import Shaded, paragraph, section, table
+from oddsmith.report.blocks import Shaded, from_parts, paragraph, section, table
 from oddsmith.report.charts import MOST_LINES, charts
+from oddsmith.report.comparison import comparison_parts
 from oddsmith.report.curves import curve_charts
 from oddsmith.report.measures import MOST_CONFUSION_CLASSES, class_grid, confusion_grid
 from oddsmith.report.slider import slider_and_curves
@@ -23,6 +25,15 @@ def performance_sections(model: Model, metrics: Metrics) -> list[Markup]:
         legend = paragraph("The ring on a curve marks the threshold above.")
         sections.append(section("Curves", legend, curves))
     return sections
+
+
+def comparison_section(paired: Paired, names: tuple[str, str]) -> Markup:
+    blocks = from_parts(comparison_parts(paired, names))
+    ours, theirs = (each.per_class[0].ranking for each in (paired.first, paired.second))
+    if paired.first.is_binary and ours.has_both:
+        figures = curve_charts({names[0]: ours, names[1]: theirs})
+        blocks.append(charts(figures["roc"], figures["calibration"]))
+    return section(f"Compared with {names[1]}", *blocks)
 
 
 def _class_section(metrics: Metrics) -> Markup:

@@ -12,7 +12,7 @@ from oddsmith.model.metrics import Metrics
 from oddsmith.model.model import Model
 from oddsmith.report import blocks
 from oddsmith.report.blocks import Tile, bullets, paragraph, section, table
-from oddsmith.report.effects import effects
+from oddsmith.report.effects import Effect, effects
 from oddsmith.report.measures import probability_measures
 from oddsmith.report.wording import count, decimal, outcome_name, percent, ratio, significant
 
@@ -63,7 +63,12 @@ def effects_section(model: Model, most: int = MOST_EFFECTS) -> Markup:
     shown = found[:most]
     bars = blocks.ratio_bars([each.odds_ratio for each in shown])
     rows = [
-        [blocks.explained(each.feature, each.reading), each.change, ratio(each.odds_ratio), bar]
+        [
+            blocks.explained(effect_title(model, each), each.reading),
+            each.change,
+            ratio(each.odds_ratio),
+            bar,
+        ]
         for each, bar in zip(shown, bars, strict=True)
     ]
     sentences = [
@@ -75,10 +80,14 @@ def effects_section(model: Model, most: int = MOST_EFFECTS) -> Markup:
     ]
     if model.spreads is None and model.encoder.n_numbers:
         sentences.append("Numbers are ranked per unit, so their order depends on their units.")
-    header = ["Feature", "Change", "Odds ratio", "Lowers | raises"]
+    header = ["Feature", "Change", "Odds ratio", "Lower · higher"]
     return section(
         "What moves the odds", paragraph(" ".join(sentences)), table(header, rows, "<<>^")
     )
+
+
+def effect_title(model: Model, effect: Effect) -> str:
+    return effect.feature if model.is_binary else f"{effect.feature}, on {effect.outcome}"
 
 
 def data_section(
@@ -116,8 +125,8 @@ def _columns_table(model: Model) -> Markup:
         return Markup()
     uses: dict[str, list[str]] = {name: [] for name in encoder.names[:MOST_COLUMNS]}
     for term, span in encoder.spans():
-        if term.column in uses:
-            uses[term.column].append(_use(model, term, span.start))
+        for column in uses.keys() & term.columns:
+            uses[column].append(_use(model, term, span.start))
     rows = [[name, "; ".join(used) or "not used"] for name, used in uses.items()]
     if encoder.width > MOST_COLUMNS:
         rows.append([f"and {encoder.width - MOST_COLUMNS:,} more", ""])
@@ -131,7 +140,7 @@ def _use(model: Model, term: Term, feature: int) -> str:
     if isinstance(term, MissingFlag):
         return "missing values take the mean and set a flag"
     if not isinstance(term, Number):
-        return listing(term.feature_names(), most=4)
+        return f"in {term.subject}"
     reading = model.encoder.readings.get(term.column)
     if reading and reading.kind in ("date", "boolean"):
         return "date" if reading.kind == "date" else "true or false"

@@ -49,3 +49,8 @@ def ratio(value: float) -> str:
     if 0 < abs(value - 1) < 0.01:
         return decimal(value, min(1 - math.floor(math.log10(abs(value - 1))), 9))
     return decimal(value, 2) if 0.1 <= value < 100 else significant(value, 2 if value < 1 else 3)
+
+
+def subject_name(model: Model) -> str:
+    """What a model predicts: its event, or its target if there are more than two classes."""
+    return outcome_name(model) if model.is_binary else model.target or "the class"
