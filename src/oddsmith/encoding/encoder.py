@@ -1,7 +1,7 @@
 """The Encoder: how raw columns become features. It is frozen at fit time and saved as data."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate, groupby
 from typing import Annotated, Any, NamedTuple
@@ -14,6 +14,7 @@ from oddsmith.encoding.columns import MOST_COLUMNS, Columns, columns_of
 from oddsmith.encoding.gaps import Gaps
 from oddsmith.encoding.protocol import Block, Source
 from oddsmith.encoding.reading import Reading
+from oddsmith.encoding.rereading import Reread
 from oddsmith.encoding.terms import ALLOW_MISSING, MissingFlag, Number, Term
 from oddsmith.errors import InputError, listing
 from oddsmith.rows.matrix import Matrix
@@ -103,8 +104,11 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True
         return self.width if self.terms is None else self._firsts[-1]
 
     def feature_name(self, feature: int) -> str:
+        if self.terms is None and self.names is None:
+            bases = [each.base or 0 for each in self.readings.values() if each.kind == "sparse"]
+            return f"feature {feature + bases[0]}" if bases else f"x{feature}"
         if self.terms is None:
-            return self.names[feature] if self.names else f"x{feature}"
+            return self.column_names[feature]
         place = bisect_right(self._firsts, feature) - 1
         return self.terms[place].feature_name(feature - self._firsts[place])
 
@@ -119,10 +123,19 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True
         if self.terms is None:
             return Encoded(columns.numbers(places), {}, {})
         where = dict(zip(self.column_names, places or range(self.width), strict=True))
-        source = Source(columns, where)
-        numbers, source.blank = self._numbers(columns, where, gaps)
+        source = Source(self.reread(columns, where), where)
+        numbers, source.blank = self._numbers(source.columns, where, gaps)
         blocks = [term.encode(source) for term in self.terms[self.n_numbers :]]
         return Encoded(beside(numbers, blocks), source.unseen, source.blank)
+
+    def reread(self, columns: Columns, where: Mapping[str, int]) -> Columns:
+        """Apply what was decided about the training file's cells. `where` places our columns."""
+        readings = {
+            where[name]: reading.knowing(self.known_levels.get(name, ()))
+            for name, reading in self.readings.items()
+            if name in where and (reading.kind == "text" or reading.missing)
+        }
+        return Reread(columns, readings) if readings else columns
 
     def _numbers(
         self, columns: Columns, where: dict[str, int], gaps: Gaps | None

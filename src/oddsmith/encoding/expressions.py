@@ -29,12 +29,13 @@ def _choose(test: Any, yes: Any, no: Any) -> Any:
 
 _OF_ONE = "negative abs sign floor ceil rint sqrt exp expm1 log log2 log10 log1p sin cos tan tanh"
 _OF_TWO = "add subtract multiply divide power mod minimum maximum"
-_TESTS = "equal not_equal less less_equal greater greater_equal logical_and logical_or"
+_TESTS_OF_TWO = "equal not_equal less less_equal greater greater_equal logical_and logical_or"
+TESTS = frozenset([*_TESTS_OF_TWO.split(), "logical_not"])
 
 FUNCTIONS: dict[str, tuple[Callable[..., Any], int]] = {
     **{name: (getattr(np, name), 1) for name in _OF_ONE.split()},
     **{name: (getattr(np, name), 2) for name in _OF_TWO.split()},
-    **{name: (_test(getattr(np, name)), 2) for name in _TESTS.split()},
+    **{name: (_test(getattr(np, name)), 2) for name in _TESTS_OF_TWO.split()},
     "logical_not": (_test(np.logical_not), 1),
     "where": (_choose, 3),
 }

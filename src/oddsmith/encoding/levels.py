@@ -6,7 +6,8 @@ import numpy as np
 
 from oddsmith.arrays import IntArray
 from oddsmith.encoding.factors import Factor, level_text
-from oddsmith.errors import InputError, listing
+from oddsmith.encoding.protocol import RowError
+from oddsmith.errors import listing
 
 
 def level_places(factor: Factor, places: Mapping[str | None, int]) -> IntArray:
@@ -22,10 +23,8 @@ def number_levels(levels: tuple[str | None, ...], name: str) -> dict[str | None,
     return places
 
 
-def not_a_level(name: str, factor: Factor, row: int, levels: tuple[str | None, ...]) -> InputError:
+def not_a_level(name: str, factor: Factor, row: int, levels: tuple[str | None, ...]) -> RowError:
     if factor.codes[row] < 0:
-        return InputError(f"{name!r} is missing at row {row}, and the model needs it.")
-    return InputError(
-        f"{name!r} holds {level_text(factor.values[factor.codes[row]])!r} at row {row}, a level "
-        f"that was unseen in the fit. The model knows {listing(levels)}."
-    )
+        return RowError(f"{name!r} is missing", row, ", and the model needs it.")
+    rest = f", a level that was unseen in the fit. The model knows {listing(levels)}."
+    return RowError(f"{name!r} holds {level_text(factor.values[factor.codes[row]])!r}", row, rest)

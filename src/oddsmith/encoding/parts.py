@@ -9,8 +9,7 @@ from oddsmith.arrays import FloatArray
 from oddsmith.encoding.expressions import Column, Expression, columns_in, evaluate
 from oddsmith.encoding.factors import Factor, factorize
 from oddsmith.encoding.levels import level_places, not_a_level, number_levels
-from oddsmith.encoding.protocol import Source
-from oddsmith.errors import InputError
+from oddsmith.encoding.protocol import RowError, Source
 from oddsmith.rows.sparse import Codes
 
 
@@ -59,18 +58,18 @@ class Curves(_Part, tag="curves", frozen=True):
         return [f"[{curve + 1}]" for curve in range(len(self.coefficients[0]))]
 
     def encode(self, source: Source) -> FloatArray:
-        return self.at(self.values(source))
+        return piecewise(np.array(self.starts), np.array(self.coefficients), self.values(source))
 
-    def at(self, x: FloatArray, derivative: int = 0) -> FloatArray:
-        table = np.polynomial.polynomial.polyder(np.array(self.coefficients).T, derivative)
-        pieces = np.searchsorted(self.starts[1:], x, side="right")
-        distance = x - np.array(self.starts)[pieces]
-        curves = np.zeros((table.shape[1], len(x)))
-        with np.errstate(over="ignore", invalid="ignore"):
-            for of_power in table[::-1]:
-                curves *= distance
-                curves += of_power.take(pieces, axis=1)
-        return curves.T
+
+def piecewise(starts: FloatArray, table: FloatArray, x: FloatArray) -> FloatArray:
+    """Return (rows, curves) for a `table` of (pieces, curves, powers), by Horner's rule."""
+    pieces = np.searchsorted(starts[1:], x, side="right")
+    distance, curves = x - starts[pieces], np.zeros((table.shape[1], len(x)))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for of_power in table.T[::-1]:
+            curves *= distance
+            curves += of_power.take(pieces, axis=1)
+    return curves.T
 
 
 class Levels(_Part, tag="levels", frozen=True):
@@ -114,10 +113,10 @@ def factor_of(expression: Expression, source: Source) -> Factor:
     return factorize(evaluate(expression, source))
 
 
-def not_finite(label: str, expression: Expression, source: Source, row: int) -> InputError:
+def not_finite(label: str, expression: Expression, source: Source, row: int) -> RowError:
     cells = []
     for name in columns_in(expression):
         codes, values = source.factor(name)
         cells.append(f"{name!r} is {'missing' if codes[row] < 0 else repr(values[codes[row]])}")
     where = f", where {' and '.join(cells)}" if cells else ""
-    return InputError(f"{label} has no finite value at row {row}{where}.")
+    return RowError(f"{label} has no finite value", row, f"{where}.")

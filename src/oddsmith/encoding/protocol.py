@@ -8,10 +8,25 @@ import numpy as np
 from oddsmith.arrays import BoolArray, FloatArray
 from oddsmith.encoding.columns import Columns
 from oddsmith.encoding.factors import Factor
+from oddsmith.errors import InputError
 from oddsmith.rows.sparse import Codes, Sparse
 
 Block = FloatArray | Codes | Sparse
 """One term's features. An array has the shape (rows, features)."""
+
+
+class RowError(InputError):
+    """A fault in one row. Whoever knows that row by another number or a file's line can say so."""
+
+    def __init__(self, fault: str, row: int, rest: str = ".") -> None:
+        super().__init__(fault, row, rest)
+        self.fault, self.row, self.rest = fault, row, rest
+
+    def __str__(self) -> str:
+        return self.at(f"row {self.row}")
+
+    def at(self, place: str) -> str:
+        return f"{self.fault} at {place}{self.rest}"
 
 
 class Source:

@@ -1,0 +1,1 @@
+"""Explain a model: unpenalised fits with standard errors, intervals, tests and checks."""

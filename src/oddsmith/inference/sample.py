@@ -1,0 +1,200 @@
+"""From a formula and a frame to the rows that are fitted."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import BoolArray, FloatArray, IntArray
+from oddsmith.encoding.encoder import LARGEST_VALUE
+from oddsmith.encoding.expressions import Column
+from oddsmith.encoding.factors import Factor, factorize
+from oddsmith.encoding.kinds import readings_of
+from oddsmith.encoding.parts import Value
+from oddsmith.encoding.protocol import RowError, Source
+from oddsmith.errors import InputError, unknown_name
+from oddsmith.inference.formula.factors import Grouping
+from oddsmith.inference.formula.syntax import Atom, Formula, parse
+from oddsmith.inference.formula.variables import Reader, Variable
+from oddsmith.inference.held import Held, frame_of, frame_source, roles, source_of
+from oddsmith.inference.layout import Layout, lay_out
+from oddsmith.inference.response import Counts, Response, read_target
+from oddsmith.rows.matrix import Matrix
+
+
+class PerRow(NamedTuple):
+    """The options that give a value for each row, each as a column's name or an array."""
+
+    weights: Any = None
+    offset: Any = None
+    trials: Any = None
+    cluster: Any = None
+
+    def columns(self) -> list[str]:
+        return [option for option in self if isinstance(option, str)]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The rows that are used. `matrix` has all the Encoder's features, the offsets' too."""
+
+    layout: Layout
+    held: Held
+    matrix: Matrix
+    response: Response
+    clusters: IntArray | None
+    used: BoolArray
+    """Which of the data's rows these are."""
+    n_missing: int
+    offset_column: str | None
+    """The name given to an offset that came as an array."""
+    library: str
+
+    def offset(self) -> FloatArray | None:
+        """In the shape of the scores."""
+        features = [term.features[0] for term in self.layout.offsets]
+        return self.matrix.numbers[:, features].sum(axis=1)[None] if features else None
+
+
+def draw_sample(text: str, data: Any, options: PerRow, event: Any) -> Sample:
+    frame = frame_of(data)
+    reader = Reader(source := frame_source(frame))
+    if not source.n_rows:
+        raise InputError("The data has no rows.")
+    formula = parse(text, list(source.places), options.columns())
+    weights, trials = (_amounts(name, options, reader) for name in ("weights", "trials"))
+    target, weights = read_target(formula.response, reader, trials, weights)
+    variables = _variables(formula, reader)
+    offsets, given = _offsets(formula, variables, options.offset, reader)
+    clusters = _clusters(options.cluster, source)
+
+    numbers, factors = _roles([*variables.values(), *offsets])
+    held = Held.of(source, numbers, factors, given)
+    missing = held.missing() | target.missing()
+    if clusters is not None:
+        missing |= clusters.codes < 0
+    used = ~missing
+    for amounts in weights, target.trials if isinstance(target, Counts) else None:
+        if amounts is not None:
+            missing |= np.isnan(amounts)
+            used &= amounts > 0
+    if not used.any():
+        raise InputError("No row is left: each has a missing value, or a weight of zero.")
+
+    rows = slice(None) if used.all() else np.flatnonzero(used)
+    held = held if isinstance(rows, slice) else held.take(rows)
+    response = target.response(rows, None if weights is None else weights[rows], event)
+    if offsets and not response.is_binary:
+        raise InputError("An offset needs a target with two classes.")
+    types = {str(name): kind for name, kind in frame.schema.items() if name in (held.names or ())}
+    readings = readings_of(types, factors)
+    layout = lay_out(formula, variables, offsets, source_of(held), readings, len(response.classes))
+    with _numbered_as_in_data(used):
+        matrix = _encode(layout, held)
+    return Sample(
+        layout,
+        held,
+        matrix,
+        response,
+        None if clusters is None else np.unique(clusters.codes[rows], return_inverse=True)[1],
+        used,
+        int(missing.sum()),
+        next(iter(given), None),
+        frame.implementation.value,
+    )
+
+
+def _variables(formula: Formula, reader: Reader) -> dict[Atom, Variable]:
+    for atom in formula.removed:
+        if atom.is_name:
+            reader.variable(atom)  # `. - idd` must not leave `id` in without a word.
+    return {atom: reader.variable(atom) for atom in formula.atoms()}
+
+
+def _roles(variables: list[Variable]) -> tuple[list[str], list[str]]:
+    """Bare numbers come first, so that the design can share their block."""
+    ordered = sorted(variables, key=lambda each: not isinstance(each.of, Column))
+    return roles((each.of, isinstance(each, Grouping)) for each in ordered)
+
+
+def _offsets(
+    formula: Formula, variables: Mapping[Atom, Variable], option: Any, reader: Reader
+) -> tuple[list[Value], dict[str, FloatArray]]:
+    """An array becomes a column of its own, so that the model cannot be scored without it."""
+    offsets = [Value(atom.text, variables[atom].of) for atom in formula.offsets]
+    if option is None:
+        return offsets, {}
+    values, name = per_row_numbers(option, "offset", reader), option
+    if not isinstance(option, str):
+        name = "offset"
+        while name in reader.source.places:
+            name += "_"
+    offsets.append(Value(f"offset({name})", Column(name)))
+    return offsets, {} if name is option else {name: values}
+
+
+def per_row_numbers(option: Any, name: str, reader: Reader) -> FloatArray:
+    """The column that an option names, or its array. NaN is missing."""
+    source = reader.source
+    if isinstance(option, str):
+        if option not in source.places:
+            raise unknown_name("column", option, source.places)
+        if option in reader.text_columns:
+            raise InputError(f"`{name}` needs numbers, but column {option!r} holds text.")
+        return source.numbers(option)
+    try:
+        if isinstance(option, np.ma.MaskedArray):
+            option = option.astype(np.float64).filled(np.nan)
+        return _one_per_row(np.asarray(option).astype(np.float64), name, source.n_rows)
+    except InputError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise InputError(f"`{name}` must be a column's name or numbers: {error}.") from None
+
+
+def _one_per_row(values: Any, name: str, n_rows: int) -> Any:
+    if values.shape != (n_rows,):
+        raise InputError(f"`{name}` has shape {values.shape}, but the data has {n_rows:,} rows.")
+    return values
+
+
+def _amounts(name: str, options: PerRow, reader: Reader) -> FloatArray | None:
+    if (option := getattr(options, name)) is None:
+        return None
+    amounts = per_row_numbers(option, name, reader)
+    for row in np.flatnonzero((amounts < 0) | np.isinf(amounts))[:1]:
+        rule = ". It cannot be negative or infinite."
+        raise RowError(f"`{name}` is {amounts[row]:g}", int(row), rule)
+    return amounts
+
+
+def _clusters(option: Any, source: Source) -> Factor | None:
+    if option is None:
+        return None
+    if not isinstance(option, str):
+        return factorize(_one_per_row(np.asarray(option), "cluster", source.n_rows))
+    if option not in source.places:
+        raise unknown_name("column", option, source.places)
+    return source.factor(option)
+
+
+def _encode(layout: Layout, held: Held) -> Matrix:
+    encoder = layout.encoder
+    matrix = encoder.encode(held).matrix
+    # Raw numbers were checked as they were copied, but a transform or a product can overflow.
+    made = Matrix(matrix.numbers[:, encoder.n_numbers :], matrix.sparse)
+    if cell := made.first_cell_beyond(LARGEST_VALUE):
+        name = encoder.feature_name(encoder.n_numbers + cell.column)
+        limit = f". The limit is ±{LARGEST_VALUE:g}."
+        raise RowError(f"{name} is {cell.value:g}", int(cell.row), limit)
+    return matrix
+
+
+@contextmanager
+def _numbered_as_in_data(used: BoolArray) -> Iterator[None]:
+    try:
+        yield
+    except RowError as error:
+        raise RowError(error.fault, int(np.flatnonzero(used)[error.row]), error.rest) from None
