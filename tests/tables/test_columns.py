@@ -24,6 +24,7 @@ def days(*parts):
         (["1 234", "12'345", "1,23,456"], [1234, 12345, 123456]),
         (["$1,200.50", "-$3", "($4.25)"], [1200.5, -3, -4.25]),
         (["12,5 €", "3\n€"], [12.5, 3]),
+        ([" $ -   ", " $ 12.50 "], [0, 12.5]),
         (["12%", "0.5 %"], [12, 0.5]),
         (["\N{MINUS SIGN}4", "5-"], [-4, -5]),
         (["1.5", "", "NA", "n/a", "?", "#DIV/0!", "nan", "2"], [1.5, *[None] * 6, 2]),
@@ -121,10 +122,21 @@ def test_dates_become_days(column, cell):
 
 @pytest.mark.parametrize(
     "cell",
-    ["2024-03-25 18:00:00", "2024-03-25T18:00:00Z", "2024-03-25T20:00+02:00", "3/25/2024 6:00 PM"],
+    [
+        "2024-03-25 18:00:00",
+        "2024-03-25T18:00:00Z",
+        "2024-03-25T20:00+02:00",
+        "3/25/2024 6:00 PM",
+        "Mon Mar 25 18:00:00 2024",
+    ],
 )
 def test_times_become_parts_of_a_day(column, cell):
     assert column(cell, cell) == [days(2024, 3, 25) + 0.75] * 2
+
+
+@pytest.mark.parametrize("cell", ["2024-03", "03/2024", "March 2024"])
+def test_a_month_stands_for_its_first_day(column, cell):
+    assert column(cell, cell) == [days(2024, 3, 1)] * 2
 
 
 def test_a_day_and_month_that_could_be_swapped_need_the_option(column):

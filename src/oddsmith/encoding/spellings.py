@@ -12,8 +12,8 @@ MISSING_TEXT = frozenset(
 )
 TRUE_WORDS = ("true", "t", "yes", "y", "1", "1.0")
 FALSE_WORDS = ("false", "f", "no", "n", "0", "0.0")
-# Word processors and phones curl the quotes that people type.
-_AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2013", "''\"\"-", "\0")
+# Word processors and phones curl the quotes that people type, and add characters of no width.
+_AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2013", "''\"\"-", "\0\u200b\ufeff")
 
 
 def spelling_key(cell: str, keep_case: bool) -> str:

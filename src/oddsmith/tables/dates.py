@@ -28,9 +28,11 @@ _SHAPES = [
     f"(?:{_YEAR}|{_SMALL}){_GAP}(?:{_MONTH}){_GAP}(?:{_YEAR}|{_SMALL})",
     f"(?:{_MONTH}){_GAP}{_SMALL}{_GAP}(?:{_YEAR}|[0-9]{{2}})",
 ]
-# Shorter spellings, and how to complete them. A month stands for its first day.
-_SHORT_FORMS = {
+# Other spellings, and how to rewrite them. A month stands for its first day.
+_OTHER_FORMS = {
     f"^({_YEAR})-(0[1-9]|1[0-2])$": "$1-$2-01",
+    f"^(0?[1-9]|1[0-2])/({_YEAR})$": "$2-$1-01",
+    f"^[a-z]{{3}} ({_MONTH}) +({_SMALL}) ([0-9:]{{8}})(?: utc)? ({_YEAR})$": "$1 $2 $4 $3",
     f"^({_MONTH})[- ]({_YEAR})$": "1 $1 $2",
     f"^({_SMALL})({_MONTH})({_YEAR})$": "$1 $2 $3",
 }
@@ -45,7 +47,7 @@ _REMARK = "Read dates, as days since 1970, in"
 
 _LOWER = pl.col("text").str.to_lowercase()
 IS_DATE = _LOWER.str.contains(
-    "|".join([f"^{_WEEKDAY}(?:{'|'.join(_SHAPES)}){_TIME}$", *_SHORT_FORMS])
+    "|".join([f"^{_WEEKDAY}(?:{'|'.join(_SHAPES)}){_TIME}$", *_OTHER_FORMS])
 )
 
 
@@ -75,7 +77,7 @@ def written_dates(column: Column, told: str | None, presumed: str | None) -> Typ
     `01/02/03` is read in the order `told`, else the only one that fits, else `presumed`.
     """
     text = _LOWER
-    for pattern, whole in _SHORT_FORMS.items():
+    for pattern, whole in _OTHER_FORMS.items():
         text = text.str.replace(pattern, whole)
     fields = text.str.extract_groups(f"^{_WEEKDAY}{_FIELDS}{_TIME}$").struct.unnest()
     dates = column.filled.with_columns(fields)

@@ -17,7 +17,7 @@ import polars as pl
 
 from oddsmith.errors import InputError
 from oddsmith.tables.cells import Cells, counting
-from oddsmith.tables.layout import HEAD_ROWS, Layout, Row, find_layout
+from oddsmith.tables.layout import HEAD_ROWS, Layout, Row, find_layout, is_figure
 from oddsmith.tables.source import LONGEST_LINE, Source
 
 _HEAD_BYTES = 2**18
@@ -29,6 +29,8 @@ def read_delimited(source: Source) -> Iterator[Cells]:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     blocks = source.blocks(quoted=True)
     first = next(blocks, b"")
+    if 4 * first.count(0, 0, 200) > len(first[:200]):
+        raise InputError(f"{source.name} is not a table, or needs --encoding utf-16-le.")
     hint = _EXCEL_HINT.match(first)
     skip = source.options.skip or (1 if hint else 0)
     first = _after_lines(first, skip)
@@ -66,7 +68,18 @@ def _separator(block: bytes, source: str) -> str:
         return 0, 0
 
     present = [separator for separator in "\t;|" if separator.encode() in block[:_HEAD_BYTES]]
-    return max([",", *present], key=merit) if present else ","
+    if not present and b"," in block[:_HEAD_BYTES]:
+        return ","
+    best = max([",", *present], key=merit)
+    return " " if merit(best) == (0, 0) and _is_aligned(block) else best
+
+
+def _is_aligned(block: bytes) -> bool:
+    """Whether spaces cut the first lines evenly, into cells of which some are numbers."""
+    lines = block[:_HEAD_BYTES].decode(errors="replace").splitlines()[:HEAD_ROWS]
+    rows = [line.split() for line in lines if line.strip()]
+    even = len(rows) > 1 and all(len(row) == len(rows[0]) > 1 for row in rows[:-1])
+    return even and len(rows[1]) == len(rows[0]) and any(map(is_figure, rows[1]))
 
 
 Parsed = tuple[pl.DataFrame, pl.Series, int]

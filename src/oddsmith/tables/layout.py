@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from statistics import median, mode
 from typing import NamedTuple
 
@@ -40,7 +40,7 @@ def find_layout(head: Sequence[Row], options: FileOptions, source: str, word: st
         raise InputError(f"{source} has no rows.")
     if options.header is False:
         return Layout(_names([""] * len(head[0].cells), source), None, head[0].line, [])
-    index = 0 if options.skip is not None else _header_index(head)
+    index = 0 if options.skip is not None else _header_index(head, _comment_rows(head))
     top, body = head[index], head[index + 1 :]
     if options.header is None and _looks_like_data(top, body):
         raise InputError(
@@ -54,7 +54,17 @@ def find_layout(head: Sequence[Row], options: FileOptions, source: str, word: st
     return Layout(_names(header, source), header, first_line, notes if index else [])
 
 
-def _header_index(head: Sequence[Row]) -> int:
+def _comment_rows(head: Sequence[Row]) -> int:
+    """How many `#` lines lie above the header, which may itself be `# x,y` or `#,name`."""
+    count = len(list(takewhile(lambda row: row.cells[0].startswith("#"), head)))
+    if not 0 < count < len(head) - 1:
+        return 0
+    top, *body = head[count:]
+    names_follow = not any(map(is_figure, top.cells)) and any(map(is_figure, body[0].cells))
+    return count if names_follow or len(head[count - 1].cells) != len(top.cells) else count - 1
+
+
+def _header_index(head: Sequence[Row], first: int) -> int:
     """The first of the fullest rows above the data. Titles and group names have gaps."""
     lower = head[len(head) // 2 :]
     width = mode(len(row.cells) for row in lower)
@@ -65,9 +75,9 @@ def _header_index(head: Sequence[Row]) -> int:
         unnamed_index = len(row.cells) > 1 and not row.cells[0] and bool(row.cells[1].strip())
         return min(len(row.filled) + unnamed_index, width)
 
-    best = 0
-    for index, row in enumerate(head[: len(head) // 2 + 1]):
-        is_data = len(row.filled) >= typical and any(map(_is_figure, row.cells))
+    best = first
+    for index, row in enumerate(head[first : len(head) // 2 + 1], first):
+        is_data = len(row.filled) >= typical and any(map(is_figure, row.cells))
         if is_data and 2 * fullness(head[best]) > typical:
             break
         if fullness(row) > fullness(head[best]):
@@ -75,7 +85,7 @@ def _header_index(head: Sequence[Row]) -> int:
     return best
 
 
-def _is_figure(cell: str) -> bool:
+def is_figure(cell: str) -> bool:
     return _FIGURE.fullmatch(cell.strip()) is not None
 
 
@@ -88,9 +98,9 @@ def _looks_like_data(top: Row, body: Sequence[Row]) -> bool:
         filled = [cell for cell in cells if cell.strip()]
         if name.strip() in ("", "NA", "?") or not filled:
             continue
-        if 2 * sum(map(_is_figure, filled)) <= len(filled):
+        if 2 * sum(map(is_figure, filled)) <= len(filled):
             recurs.append(name in filled)
-        elif _is_figure(name):
+        elif is_figure(name):
             figures.append(name.strip())
         else:
             return False

@@ -9,7 +9,7 @@ from oddsmith.errors import unknown_name
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+    return re.sub(r"[\s_\u200b\ufeff]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def near_matches(wanted: Iterable[str], columns: Sequence[str]) -> dict[str, str]:

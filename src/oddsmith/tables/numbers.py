@@ -28,6 +28,7 @@ def _pattern(decimal: str, thousands: str) -> str:
         f"{sign}{before}{digits}{after}",
         f"{before}{sign}{digits}",
         f"{before}{digits}-{after}",
+        rf"{_UNIT}\s*-|-\s*{_UNIT}",  # A spreadsheet's accounting format shows 0 so.
         rf"{before}\({before}{digits}{after}\){after}",
     ]
     return f"^(?:{'|'.join(forms)})$"
@@ -151,8 +152,9 @@ def _points_are_usual(column: Column, marked: pl.DataFrame) -> bool:
 
 def _value(mark: str) -> pl.Expr:
     bare = _TEXT.str.replace_all(rf"{_UNIT}|[\s{_GAPS}{',' if mark == '.' else '.'}]", "")
-    size = bare.str.strip_chars(f"{_MINUS}+()").str.replace(",", ".").cast(pl.Float64)
-    return pl.when(bare.str.contains(f"^[{_MINUS}(]|-$")).then(-size).otherwise(size)
+    size = bare.str.strip_chars(f"{_MINUS}+()").str.replace(",", ".").replace("", "0")
+    sign = pl.when(bare.str.contains(f"^[{_MINUS}(].|.-$")).then(-1).otherwise(1)
+    return sign * size.cast(pl.Float64)
 
 
 def _unit(column: Column, parsed: pl.DataFrame) -> str | None:
