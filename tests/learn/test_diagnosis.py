@@ -30,7 +30,11 @@ def plain_python(X, y, **settings):
     return learn.train(X, y, **settings).diagnosis
 
 
-@pytest.fixture(params=[plain_python])
+def estimator(X, y, **settings):
+    return learn.GradientDescent(**settings).fit(X, y).diagnosis_
+
+
+@pytest.fixture(params=[plain_python, estimator])
 def diagnose(request):
     """Train, and return each finding's evidence by its kind."""
     return lambda X, y, **settings: {
@@ -131,6 +135,13 @@ def test_separable_only_without_a_penalty(diagnose):
     X, _ = sample()
     assert "separable" in diagnose(X, X[:, 0] > X[:, 1], epochs=5)
     assert diagnose(X, X[:, 0] > X[:, 1], learning_rate=1, l2=0.1) == {}
+
+
+def test_separable_names_the_columns_that_decide_only_some_rows(diagnose):
+    X, y = sample()
+    flag = (y == 1) & (np.arange(60) < 10)
+    found = diagnose(np.column_stack([X[:, 0], flag, X[:, 1]]), y, epochs=1)
+    assert found["separable"]["columns"] == ["column 1"]
 
 
 def test_separable_agrees_with_a_linear_programme(diagnose):

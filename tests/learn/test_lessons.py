@@ -5,7 +5,7 @@ import pytest
 
 from oddsmith import InputError, learn
 from oddsmith.learn.lessons.catalogue import LESSONS
-from oddsmith.learn.page.blocks import Chart, Series, Table
+from oddsmith.learn.page.blocks import Chart, Code, Series, Table
 from oddsmith.learn.page.page import Page
 
 
@@ -78,7 +78,23 @@ def test_the_gradient_vanishes_through_sigmoids_alone():
     assert 0.1 < relu < 10
 
 
-@pytest.mark.parametrize("name", ["descent", "scaling", "learning-rate", "penalty", "boundary"])
+def test_five_lines_of_numpy_give_the_plain_gradient():
+    shapes, _ = tables(page("vectorise"))
+    assert [row[1] for row in shapes] == [(2000, 20), (20,), *[(2000,)] * 3, (20,), ()]
+    assert float(re.search(r"differ by at most (\S+)\. ", prose(page("vectorise")))[1]) < 1e-14
+    (code, _) = (block.text for block in page("vectorise").blocks if isinstance(block, Code))
+    assert len(code.splitlines()) == 5
+
+
+def test_all_four_programs_find_one_model():
+    *weights_and_loss, _, _ = tables(page("compare"))[0]
+    for _, *cells in weights_and_loss:
+        assert list(map(float, cells)) == pytest.approx([float(cells[-1])] * 4, abs=2e-3)
+
+
+@pytest.mark.parametrize(
+    "name", ["descent", "scaling", "learning-rate", "penalty", "boundary", "layers", "compare"]
+)
 @pytest.mark.parametrize(("rate", "epochs", "l2"), [(1e-30, 1, 1e-30), (1e60, 4, 1e30)])
 def test_wild_options_still_give_a_page_of_numbers(name, rate, epochs, l2):
     text = str(learn.lesson(name, learning_rate=rate, epochs=epochs, l2=l2))
@@ -106,7 +122,9 @@ def test_the_command_passes_on_its_options_and_draws(cli, tmp_path):
         ("loss --l2 0", "does not use --l2"),
         ("penalty --data a.csv --target y", "does not use --data"),
         ("layers --target y", "does not use --data"),
-        ("descent --data a.csv", "--target"),
+        ("descent --data a.csv --target y", "a.csv"),
+        ("descent --separator tab", "--data"),
+        ("--drop x", "Name a lesson"),
         ("descent --target y", "--data"),
         ("descent --epochs 0", "1 or more"),
         ("descent --epochs 1000000000", "at most 100000"),

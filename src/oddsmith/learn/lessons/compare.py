@@ -42,7 +42,7 @@ def run(
     C = 1 / (len(data.y) * l2) if l2 else inf
     yield (
         "Four programs minimise one loss. The libraries sum the rows' losses where we take their "
-        f"mean, and write the penalty as C = 1 / (n * l2). The data is {data.about}, standardised."
+        f"mean, and write the penalty as C = 1 / (n * l2). The data is {data.about}."
     )
     yield Code(
         f"settings = dict(learning_rate={rate:.4g}, epochs={epochs}, l2={l2:g},\n"

@@ -38,7 +38,7 @@ class Data:
         return checks.labels(self.labels)
 
     def standardised(self) -> "Data":
-        return replace(self, rows=standardize(self.X)[0])
+        return replace(self, about=f"{self.about}, standardised", rows=standardize(self.X)[0])
 
     def at_most(self, size: int) -> "Data":
         """These rows, or a sample of them that is no larger than `size`."""

@@ -25,7 +25,7 @@ def run(
     )
     result = data.train(learning_rate, epochs, l2=l2)
     yield (
-        f"The data is {data.about}, standardised. With all weights at 0 every p is 1/2, so the "
+        f"The data is {data.about}. With all weights at 0 every p is 1/2, so the "
         f"loss starts at ln 2 = {result.losses[0]:.4f}. The rate is {learning_rate:g} and l2 is "
         f"{l2:g}."
     )

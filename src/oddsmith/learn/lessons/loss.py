@@ -58,7 +58,7 @@ def _race(data: Data, learning_rate: float, epochs: int) -> Iterator[Block]:
         accuracy = f"{data.accuracy(stages[epochs]):.1%}" if epochs in stages else "overflow"
         rows.append([name, f"{beliefs[-1]:.3f}", accuracy])
     yield (
-        f"The data is {data.about}, standardised. Both losses start from weights that point the "
+        f"The data is {data.about}. Both losses start from weights that point the "
         f"wrong way, and give the true class a mean probability of {first:.3f}. After {epochs} "
         f"epochs at rate {learning_rate:g}:"
     )

@@ -67,16 +67,16 @@ def own_data(
     target = find_column(LABEL if target is None else target, frame.columns)
 
     labels, texts = _labels(frame[target].to_native(), target, event)
-    known = np.flatnonzero(labels >= 0)
-    if len(known) < len(labels):
-        notes.append(f"Left out the rows with no {target!r}: {len(labels) - len(known):,}.")
-    features = frame.drop(target)
+    if blanks := np.count_nonzero(labels < 0):
+        notes.append(f"Left out the rows with no {target!r}: {blanks:,}.")
+        frame, labels = frame.filter((labels >= 0).tolist()), labels[labels >= 0]
+    features = frame.drop(target) if sparse is None else sparse
     coded = [each for each in find_columns(categorical, frame.columns) if each != target]
-    matrix, names = _numbers(features if sparse is None else sparse, coded, notes)
+    matrix, names = _numbers(features, coded, notes)
 
-    kept = known[sample(labels[known].tolist(), len(names), LARGEST_SIZE)]
-    share = f"{len(kept):,} of " if len(kept) < len(known) else ""
-    about = f"{share}the {len(known):,} rows of {name} (y is 1 where {target} is {texts[1]})"
+    kept = np.array(sample(labels.tolist(), len(names), LARGEST_SIZE))
+    share = f"{len(kept):,} of " if len(kept) < len(labels) else ""
+    about = f"{share}the {len(labels):,} rows of {name} (y is 1 where {target} is {texts[1]})"
     zero, one = (text if text[:1].isalpha() else f"class {text}" for text in texts)
     rows = matrix.take_rows(kept).to_array().astype(np.float64).tolist()
     return OwnData(about, names, (zero, one), rows, labels[kept].tolist()), notes

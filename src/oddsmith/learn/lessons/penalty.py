@@ -24,7 +24,7 @@ def run(learning_rate: float = 1.0, epochs: int = 2000, l2: float = 0.1) -> Iter
 
 def _separable(data: Data, learning_rate: float, epochs: int, l2: float) -> Iterator[Block]:
     yield (
-        f"The data is {data.about}, standardised. A boundary can split them perfectly, and "
+        f"The data is {data.about}. A boundary can split them perfectly, and "
         "doubling its weights keeps it in place while making every row surer. So the loss has no "
         "lowest point. The L2 penalty adds (l2 / 2) w . w, which makes large weights cost "
         f"something. At rate {learning_rate:g}:"
@@ -55,7 +55,7 @@ def _rare_events(data: Data, l2: float) -> Iterator[Block]:
     yield (
         "The bias sets how common class 1 is. At the optimum its gradient, mean(p - y), is 0, so "
         "the probabilities add up to the true count. A penalty on it would pull them all towards "
-        f"1/2. Now the data is {data.about}, standardised. With l2 = {l2:g}:"
+        f"1/2. Now the data is {data.about}. With l2 = {l2:g}:"
     )
     rows = []
     for name, bias_l2 in [("spared", 0.0), ("penalised", l2)]:
