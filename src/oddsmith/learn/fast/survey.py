@@ -6,13 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from oddsmith.arrays import FloatArray
+from oddsmith.fitting.solver import solve
 from oddsmith.learn.core import checks
 from oddsmith.learn.core.arithmetic import Vector
-from oddsmith.learn.core.diagnosis.newton import Optimum, minimise
+from oddsmith.learn.core.diagnosis.newton import Optimum
 from oddsmith.learn.core.diagnosis.survey import Moments, Survey
+from oddsmith.objective.penalty import Penalty
 from oddsmith.rows import likelihood
 from oddsmith.rows.matrix import Matrix
 from oddsmith.rows.rows import Rows
+from oddsmith.solvers.driver import Settings, Verdict
 
 
 def log_odds(matrix: Matrix, point: Vector) -> FloatArray:
@@ -69,9 +72,14 @@ class ArraySurvey(Survey):
         return Rows.of(self.matrix, self.rows.targets)
 
     def minimise(self, l2: float) -> Optimum:
-        return minimise(
-            self.matrix.to_array().tolist(), self.rows.targets.labels.tolist(), l2, *self.moments
-        )
+        rows, n_rows = self._centred, self.matrix.n_rows
+        # The engine sums the rows' losses, where the descent takes their mean.
+        ridge = np.append(np.full(self.matrix.width, l2 * n_rows), 0.0)
+        solution = solve(rows, Penalty(np.zeros_like(ridge), ridge), Settings())
+        point, separation = rows.uncentred(solution.coef)[0].tolist(), solution.separation
+        if separation and separation.n_rows < n_rows:
+            return Optimum(point, True, np.flatnonzero(separation.culprits[0, :-1]).tolist())
+        return Optimum(point, solution.verdict is Verdict.RECEDING)
 
     def measure_columns(self) -> Moments:
         design = self._centred.design

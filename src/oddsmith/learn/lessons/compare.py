@@ -122,7 +122,8 @@ def _progress(data: Data, judge: Run, solvers: dict[str, Any]) -> Iterator[Block
     yield (
         "Descent knows only the slope, so someone has to choose its rate. The libraries also "
         "measure or estimate how the loss bends, and that sets each step's direction and length. "
-        "On a small table the engine takes Newton's steps, and scikit-learn's default is L-BFGS."
+        "Newton's method measures it, as the engine does where that is cheap. L-BFGS, "
+        "scikit-learn's default, estimates it from the last few gradients."
     )
     title = f"How far the loss is above its best, {best:.4f}"
     yield Chart(title, "step", "gap, down to 1e-6", curves, log_y=True)

@@ -48,7 +48,7 @@ def run(
     opening = [Series(each.name, each.xs[:31], each.ys[:31]) for each in curves[:2]]
     yield Chart("Raw columns: the first epochs", "epoch", "loss", opening, log_y=True)
     yield _what_clipping_did(data, raw, clipped)
-    yield Chart("A rate that is safe for raw columns, or scaling", "epoch", "loss", curves[2:])
+    yield Chart("A safe rate on raw columns, against scaling", "epoch", "loss", curves[2:])
     yield from verdict(clipped, "the clipped run")
     yield from verdict(scaled, "the standardised run")
     yield "Try next: hunt for a --learning-rate at which the raw run beats the standardised one."

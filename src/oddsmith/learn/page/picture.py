@@ -1,6 +1,7 @@
 """Charts drawn with Matplotlib."""
 
 from collections.abc import Sequence
+from math import log
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -54,6 +55,10 @@ def _boundary(axes: Axes, chart: Chart) -> None:
     axes.contourf(xs, ys, log_odds, [-np.inf, 0, np.inf], colors=COLOURS[:2], alpha=0.1)
     if log_odds.min() < 0 < log_odds.max():
         axes.contour(xs, ys, log_odds, [0], colors="black")
+    thresholds = {log(p / (1 - p)): f"p = {p}" for p in (0.1, 0.9)}
+    if levels := [z for z in thresholds if log_odds.min() < z < log_odds.max()]:
+        lines = axes.contour(xs, ys, log_odds, levels, colors="grey", linestyles=":")
+        axes.clabel(lines, fmt=thresholds, fontsize="small")
 
 
 def _literal(text: str) -> str:
