@@ -1,0 +1,165 @@
+"""Score one raw record in microseconds, on the request path."""
+
+from collections.abc import Callable, Mapping, Sequence
+from math import exp, isfinite
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from oddsmith.encoding.columns import columns_of
+from oddsmith.errors import InputError, listing
+from oddsmith.export.describing import describe, is_plain
+from oddsmith.export.evaluating import Evaluator, evaluator, inputs_of
+from oddsmith.export.recipe import Input, Lookup, Part, Recipe, Slope, pick
+from oddsmith.export.records import read_number
+from oddsmith.files import FilePath
+from oddsmith.model.file import read_model
+from oddsmith.model.model import Model
+
+
+def load_scorer(path: FilePath) -> "Scorer":
+    """Read any model file as a Scorer, without importing scikit-learn or Numba."""
+    return Scorer(read_model(path).model)
+
+
+class Scorer:
+    """Call it with a mapping from column names to raw values, in which None means missing.
+
+    It returns the event's probability, or with more than two classes a dict of each one's.
+    Nothing in it changes after it is made, so threads can share it.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self.classes: list[Any] = model.classes.tolist()
+        self.threshold = model.threshold
+        self._is_binary = model.is_binary
+        self._log_odds: Callable[[Any], float]
+        self._scores: Callable[[Any], list[float]]
+        if is_plain(model.encoder):
+            vector = _Vector(model)
+            self._log_odds, self._scores = lambda record: vector.scores(record)[0], vector.scores
+        else:
+            recipe, by_position = describe(model), model.encoder.names is None
+            each = [_Score(recipe, at, by_position).of for at in range(len(model.coef))]
+            self._log_odds, self._scores = each[0], lambda record: [of(record) for of in each]
+
+    def __call__(self, record: Any) -> Any:
+        if self._is_binary:
+            log_odds = self._log_odds(record)
+            return 1.0 / (1.0 + exp(-log_odds)) if log_odds > -700.0 else exp(log_odds)
+        scores = self._scores(record)
+        top = max(scores)
+        odds = [exp(score - top) for score in scores]
+        total = sum(odds)
+        return {label: each / total for label, each in zip(self.classes, odds, strict=True)}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Scorer, (self._model,)
+
+
+class _Score:
+    """One score. Python numbers and known levels take a short way, and the rest a careful one."""
+
+    def __init__(self, recipe: Recipe, score: int, by_position: bool) -> None:
+        self._names = [each.name for each in recipe.inputs]
+        self._by_position = by_position
+        self._intercept = recipe.intercept[score]
+        self._parts = [(part, evaluator(part.node, score)) for part in recipe.parts]
+        self._slopes: list[tuple[str, float, float]] = []
+        self._tables: list[tuple[str, dict[Any, float], Evaluator]] = []
+        self._others: list[Evaluator] = []
+        for part, evaluate in self._parts:
+            match part.node:
+                case Slope(Input(name, "number" | "boolean", ()), weights, blank):
+                    self._slopes.append((name, pick(weights, score), pick(blank, score)))
+                case Lookup(Input(name), table, _, blank):
+                    rows = [*table.items(), (None, blank)]
+                    found = {key: pick(row, score) for key, row in rows}
+                    self._tables.append((name, found, evaluate))
+                case _:
+                    self._others.append(evaluate)
+
+    def of(self, record: Any) -> float:
+        total = self._intercept
+        try:
+            for name, weight, blank in self._slopes:
+                value = record[name]
+                total += blank if value is None else weight * value
+            for name, table, evaluate in self._tables:
+                value = table.get(record[name])
+                total += evaluate(record) if value is None else value
+            for evaluate in self._others:
+                total += evaluate(record)
+        except (LookupError, TypeError, ValueError, OverflowError):
+            return self._carefully(record)
+        # A NumPy value leaves its type on the total, and a float32 has rounded it.
+        return total if type(total) is float and isfinite(total) else self._carefully(record)
+
+    def _carefully(self, record: Any) -> float:
+        record = self._checked(record)
+        total = self._intercept
+        for part, evaluate in self._parts:
+            total += evaluate(record)
+            if not isfinite(total):
+                raise _no_value(part, record)
+        return total
+
+    def _checked(self, record: Any) -> Any:
+        if hasattr(record, "keys"):
+            _refuse_absent(self._names, record)
+            return record
+        if self._by_position and np.shape(np.array(record, object)) == (len(self._names),):
+            return dict(zip(self._names, record, strict=True))
+        raise InputError(f"A record is a dict with the keys {listing(self._names)}.")
+
+
+def _refuse_absent(names: Sequence[str], record: Any) -> None:
+    if absent := [name for name in names if name not in record]:
+        raise InputError(
+            f"The record lacks {listing(absent)}, which the model needs. "
+            "Pass None for a value that is missing."
+        )
+
+
+def _no_value(part: Part, record: Any) -> InputError:
+    cells = (f"{each.name!r} is {record[each.name]!r:.60}" for each in inputs_of(part.node))
+    return InputError(
+        f"The model cannot score {part.label!r} where {' and '.join(dict.fromkeys(cells))}: "
+        "it has no rule for a value that is missing, unseen or out of range there."
+    )
+
+
+class _Vector:
+    """For a model fitted on a bare array: a record is a row, or a dict of its non-zero places."""
+
+    def __init__(self, model: Model) -> None:
+        self._model, self._width = model, model.encoder.width
+
+    def scores(self, record: Any) -> list[float]:
+        weights = self._model.coef
+        if not isinstance(record, Mapping):
+            values = columns_of([record]).numbers().numbers[0]
+            if len(values) != self._width:
+                raise InputError(f"The record has {len(values):,} values, not {self._width:,}.")
+        elif "x0" in record:
+            names = self._model.encoder.column_names
+            _refuse_absent(names, record)
+            values = np.array([read_number(record[name], Input(name)) for name in names])
+        else:
+            weights = weights[:, list(map(self._place, record))]
+            values = np.array([read_number(each, Input(f"x{at}")) for at, each in record.items()])
+        with np.errstate(invalid="ignore", over="ignore"):
+            scores = (weights @ values + self._model.intercept).tolist()
+        if not isfinite(sum(scores)):
+            raise InputError("The record holds a value that is missing or out of range.")
+        return scores
+
+    def _place(self, key: Any) -> int:
+        if not (isinstance(key, Integral) and 0 <= int(key) < self._width):
+            raise InputError(
+                f"There is no column {key!r}. The model was fitted without names: give a row of "
+                f"{self._width:,} numbers, or a dict from places, counted from 0, to numbers."
+            )
+        return int(key)

@@ -1,0 +1,248 @@
+"""A model as one SQL query. Every name and value is quoted by sqlglot."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Sequence
+from math import isnan
+from typing import Any
+
+from sqlglot import exp
+from sqlglot.dialects import Dialect as Grammar
+
+from oddsmith.errors import InputError, listing
+from oddsmith.export.describing import describe_for_text
+from oddsmith.export.dialects import Dialect, find_dialect
+from oddsmith.export.lowering import TESTS, lowered
+from oddsmith.export.naming import Names
+from oddsmith.export.recipe import Call, Constant, Input, Lookup, Node, Part, Recipe, Slope, pick
+from oddsmith.model.model import Model
+
+Layer = dict[str, str]
+"""The columns that one level of the query adds, by name."""
+
+# Engines nest `a + b + c` one level per term, and stop at a depth of 1,000.
+_LONGEST_RUN = 100
+_LONGEST_CALL = 10_000_000
+# PostgreSQL raises an error where EXP overflows or underflows, a little beyond ±700.
+_EXP = "EXP(CASE WHEN {0} < -700 THEN -700 WHEN {0} > 700 THEN 700 ELSE {0} END)"
+_FUNCTIONS = {
+    "add": "({0} + {1})",
+    "subtract": "({0} - {1})",
+    "multiply": "({0} * {1})",
+    "divide": "({0} / NULLIF({1}, 0))",
+    "power": "CASE WHEN {0} > 0 OR ({0} = 0 AND {1} >= 0) OR ({0} < 0 AND {1} = FLOOR({1})) "
+    "THEN POWER({0}, {1}) END",
+    "sqrt": "CASE WHEN {0} >= 0 THEN SQRT({0}) END",
+    "exp": "CASE WHEN {0} < -700 THEN 0e0 WHEN {0} < 709 THEN EXP({0}) END",
+    "log": "CASE WHEN {0} > 0 THEN {LN}({0}) END",
+    "ceil": "CEILING({0})",
+    "where": "CASE WHEN {0} <> 0 THEN {1} WHEN {0} = 0 THEN {2} END",
+    **{name: f"{name.upper()}({{0}})" for name in ("abs", "floor", "sin", "cos")},
+    **{
+        name: f"CASE WHEN {{0}} {sign} {{1}} THEN 1e0 WHEN NOT {{0}} {sign} {{1}} THEN 0e0 END"
+        for name, sign in zip(TESTS, ("=", "<>", "<", "<=", ">", ">="), strict=True)
+    },
+}
+
+
+def to_sql(model: Model, table: str = "data", dialect: str = "sqlite") -> str:
+    engine = find_dialect(dialect)
+    recipe = describe_for_text(model, "SQL")
+    writer, names = _Writer(engine), Names(each.name for each in recipe.inputs)
+    scores = writer.scores(recipe)
+    layers = (_logistic if model.is_binary else _softmax)(model, scores, writer, names)
+    columns = [*(each.name for each in recipe.inputs), *(name for each in layers for name in each)]
+    _check_columns(columns, engine)
+    return _query(layers, writer.table(table), writer) + "\n"
+
+
+class _Writer:
+    """Turns names, values and nodes into SQL. Raw columns belong to `t`, and added ones to `s`."""
+
+    def __init__(self, dialect: Dialect) -> None:
+        self.dialect = dialect
+        self._generator = Grammar.get_or_raise(dialect.name).generator()
+        self._ln = self._sql(exp.Ln(this=exp.null())).partition("(")[0]
+
+    def _sql(self, expression: exp.Expression) -> str:
+        sql = self._generator.generate(expression)
+        if "\0" in sql:
+            raise InputError(f"Cannot export {sql!r} to SQL, which cannot hold a NUL character.")
+        return sql
+
+    def name(self, name: str) -> str:
+        if not name:
+            raise InputError("Cannot export to SQL with a column or table whose name is empty.")
+        return self._sql(exp.to_identifier(name, quoted=True))
+
+    def added(self, name: str) -> str:
+        return f"s.{self.name(name)}"
+
+    def table(self, path: str) -> str:
+        """Dots separate a schema from a table, except within double quotes."""
+        return ".".join(map(self.name, next(csv.reader([path], delimiter=".")) or [""]))
+
+    def literal(self, value: Any) -> str:
+        if isinstance(value, str):
+            return self.dialect.text_prefix + self._sql(exp.Literal.string(value))
+        if isinstance(value, int):
+            return str(value if self.dialect.has_booleans else int(value)).upper()
+        if isnan(value):
+            return "NULL"
+        # Without an exponent, engines read an exact decimal, whose products round or overflow.
+        return repr(value) if "e" in repr(value) else f"{value!r}e0"
+
+    def double(self, value: str) -> str:
+        return self._sql(exp.Cast(this=exp.var(value), to=exp.DataType.build("double")))
+
+    def _text(self, value: str) -> str:
+        return self._sql(exp.Cast(this=exp.var(value), to=exp.DataType.build("text")))
+
+    def scores(self, recipe: Recipe) -> list[str]:
+        parts = [lowered(part, _FUNCTIONS, "SQL") for part in recipe.parts]
+        self._inputs = {each: self._input(each) for each in recipe.inputs}
+        return [
+            _sum([self.literal(intercept), *(self._node(part.node, score, part) for part in parts)])
+            for score, intercept in enumerate(recipe.intercept)
+        ]
+
+    def _input(self, column: Input) -> str:
+        # SQLite would take a bare "name" that is not a column for a string.
+        value = f"t.{self.name(column.name)}"
+        text = self._text(value)
+        if column.kind == "text":
+            return self.dialect.exact_text.format(x=value, text=text)
+        if column.kind == "boolean":
+            truths = "WHEN 'true' THEN 1e0 WHEN 'false' THEN 0e0"
+            return f"CASE LOWER({text}) {truths} ELSE {self._number(text, column)} END"
+        if column.kind == "date":
+            if self.dialect.date is None:
+                raise Part(column.name, column).refusal(
+                    self.dialect.name, "only sqlite, duckdb and postgres take dates"
+                )
+            number = self._number(text if self.dialect.name != "sqlite" else value, column)
+            return self.dialect.date.format(x=value, text=text, number=number)
+        number = self._number(value, column)
+        for missing in column.missing:
+            number = f"NULLIF({number}, {self.literal(missing)})"
+        return number
+
+    def _number(self, value: str, column: Input) -> str:
+        words = ", ".join(
+            map(self.literal, ("", *(column.reading.missing if column.reading else ())))
+        )
+        return self.dialect.number.format(x=value, double=self.double(value), missing_words=words)
+
+    def _node(self, node: Node, score: int, part: Part) -> str:
+        match node:
+            case Input():
+                return self._inputs[node]
+            case Constant(numbers):
+                return self.literal(pick(numbers, score))
+            case Slope(value, weights, blank):
+                sql = f"{self.literal(pick(weights, score))} * {self._node(value, score, part)}"
+                fill = pick(blank, score)
+                return f"({sql})" if isnan(fill) else f"COALESCE({sql}, {self.literal(fill)})"
+            case Lookup():
+                return self._lookup(node, self._node(node.value, score, part), score)
+            case Call(function, arguments):
+                values = [self._node(each, score, part) for each in arguments]
+                if sum(map(len, values)) > _LONGEST_CALL:
+                    raise part.refusal("SQL", f"it takes over {_LONGEST_CALL:,} characters")
+                return _FUNCTIONS[function].format(*values, LN=self._ln)
+
+    def _lookup(self, node: Lookup, value: str, score: int) -> str:
+        unseen, blank = (self.literal(pick(each, score)) for each in (node.unseen, node.blank))
+        results = {key: self.literal(pick(row, score)) for key, row in node.table.items()}
+        kept = {self.literal(key): each for key, each in results.items() if each != unseen}
+        cases = [f"\n    WHEN {key} THEN {each}" for key, each in kept.items() if each != blank]
+        known = f"CASE {value}{''.join(cases)}\n    ELSE {unseen} END" if cases else unseen
+        if blank == unseen:
+            return known
+        blanks = ", ".join(key for key, each in kept.items() if each == blank)
+        test = f"{value} IS NULL" + (f" OR {value} IN ({blanks})" if blanks else "")
+        return f"CASE WHEN {test} THEN {blank}\n    ELSE {known} END"
+
+
+def _sum(terms: Sequence[str]) -> str:
+    if len(terms) <= _LONGEST_RUN:
+        return "\n  + ".join(terms)
+    runs = (terms[first : first + _LONGEST_RUN] for first in range(0, len(terms), _LONGEST_RUN))
+    return _sum([f"({_sum(run)})" for run in runs])
+
+
+def _greatest(values: Sequence[str], dialect: Dialect) -> str:
+    """SQLite's MAX takes 127 arguments at most."""
+    if len(values) == 1:
+        return values[0]
+    first, rest = values[:_LONGEST_RUN], values[_LONGEST_RUN:]
+    arguments = [*first, _greatest(rest, dialect)] if rest else first
+    return f"{'MAX' if dialect.name == 'sqlite' else 'GREATEST'}({', '.join(arguments)})"
+
+
+def _if_finite(value: str, result: str) -> str:
+    return f"CASE WHEN {value} - {value} = 0 THEN {result} END"
+
+
+def _logistic(model: Model, scores: list[str], writer: _Writer, names: Names) -> list[Layer]:
+    [probability_name], log_odds_name = names.probabilities(model), names.fresh("log_odds")
+    log_odds = writer.added(log_odds_name)
+    probability = _if_finite(log_odds, f"1 / (1 + {_EXP.format(f'-{log_odds}')})")
+    measure, cut = (log_odds, 0.0) if model.threshold == 0.5 else (probability, model.threshold)
+    other, event = map(writer.literal, model.classes.tolist())
+    choice = f"CASE WHEN {measure} > {writer.literal(float(cut))} THEN {event} ELSE {other} END"
+    return [
+        {log_odds_name: writer.double(scores[0])},
+        {probability_name: probability, names.fresh("prediction"): _if_finite(log_odds, choice)},
+    ]
+
+
+def _softmax(model: Model, scores: list[str], writer: _Writer, names: Names) -> list[Layer]:
+    probability_names = names.probabilities(model)
+    summed = {names.fresh(f"score_{n}"): writer.double(each) for n, each in enumerate(scores, 1)}
+    top_name, total_name = names.fresh("top_score"), names.fresh("total_odds")
+    scores, top = list(map(writer.added, summed)), writer.added(top_name)
+    odds = [_EXP.format(f"{score} - {top}") for score in scores]
+    shares = [f"{each} / {writer.added(total_name)}" for each in odds]
+    labels = map(writer.literal, model.classes.tolist())
+    cases = [f"WHEN {score} THEN {label}" for score, label in zip(scores, labels, strict=True)]
+    return [
+        summed,
+        {top_name: _if_finite(f"({_sum(scores)})", _greatest(scores, writer.dialect))},
+        {total_name: _sum(odds)},
+        {
+            **dict(zip(probability_names, shares, strict=True)),
+            names.fresh("prediction"): f"CASE {top} {' '.join(cases)} END",
+        },
+    ]
+
+
+def _query(layers: list[Layer], table: str, writer: _Writer) -> str:
+    """Added columns come first: where the table has the same name, engines then choose ours."""
+
+    def select(layer: Layer, *rest: str) -> str:
+        columns = [*(f"{sql} AS {writer.name(name)}" for name, sql in layer.items()), *rest]
+        return "SELECT\n  " + ",\n  ".join(columns)
+
+    lateral, fence = writer.dialect.lateral, f"\n{writer.dialect.fence}".rstrip()
+    query = select(layers[0]) if lateral else f"{select(layers[0], 't.*')}\nFROM {table} AS t"
+    for layer in layers[1:]:
+        query = f"{select(layer, 's.*')}\nFROM ({query}{fence}) AS s"
+    if lateral:
+        return f"SELECT s.*, t.*\nFROM {table} AS t\nCROSS JOIN LATERAL ({query}) AS s"
+    return query
+
+
+def _check_columns(names: list[str], dialect: Dialect) -> None:
+    if dialect.most_columns and len(names) > dialect.most_columns:
+        raise InputError(
+            f"The query needs {len(names):,} columns, and {dialect.name} allows "
+            f"{dialect.most_columns:,}. Export to ONNX, or to the duckdb dialect."
+        )
+    alike = defaultdict(list)
+    for name in names:
+        kept = name.encode()[: dialect.longest_name]
+        alike[kept if dialect.minds_case else kept.lower()].append(name)
+    for group in alike.values():
+        if len(group) > 1:
+            raise InputError(f"{dialect.name} cannot tell the columns {listing(group)} apart.")
