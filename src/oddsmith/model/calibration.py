@@ -1,6 +1,7 @@
 """Whether the probabilities can be taken at face value: calibration slope and intercept."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,25 +11,35 @@ from oddsmith.rows.threads import chunks, over_ranges
 
 _BLOCK = 8192
 _COARSE_GROUPS = 4096
-_MOST_STEPS = 200
+_MANY = 4 * _COARSE_GROUPS
+_MOST_PASSES = 120
 # Newton's next error is about the square of its last step.
 _LAST_STEP = 1e-5
 
 
+class _Sums(NamedTuple):
+    loss: float
+    gradient: FloatArray
+    hessian: FloatArray
+
+
+@np.errstate(all="ignore")
 def calibration_slope(ranking: Ranking) -> float:
     """The coefficient of the log-odds when the outcome is regressed on them. The ideal is 1.
 
-    Below 1 the model is too sure of itself. It is NaN where the scores separate the classes.
+    Below 1 the model is too sure of itself. It is NaN where the scores separate the classes,
+    or lie so many orders of magnitude apart that the regression cannot be solved.
     """
     if not _overlap(ranking):
         return math.nan
-    weights = ranking.events + ranking.others
-    centre = ranking.scores @ weights / weights.sum()
+    # The median, because one wild score would drag a mean far enough to round the rest away.
+    centre = ranking.scores[len(ranking.scores) // 2]
     centred = Ranking(ranking.scores - centre, ranking.events, ranking.others)
-    flat = np.array([math.log(ranking.n_events / ranking.n_others), 0.0])
-    return float(_fit_line(centred, flat, n_free=2)[1])
+    flat = math.log(ranking.n_events / ranking.n_others), 0.0
+    return float(_fit_line(centred, np.array([flat, (centre, 1.0)]))[1])
 
 
+@np.errstate(all="ignore")
 def calibration_intercept(ranking: Ranking) -> float:
     """The shift in log-odds that makes expected events equal observed ones. The ideal is 0.
 
@@ -36,7 +47,20 @@ def calibration_intercept(ranking: Ranking) -> float:
     """
     if not ranking.has_both:
         return math.nan
-    return float(_fit_line(ranking, np.array([0.0, 1.0]), n_free=1)[0])
+    shift = calibration_intercept(_coarsened(ranking)) if len(ranking.scores) > _MANY else 0.0
+    shift = 0.0 if math.isnan(shift) else shift
+    # Newton's method, with a growing limit on its steps and a bracket to fall back on.
+    low, high = -math.inf, math.inf
+    for reach in 2.0 ** np.arange(_MOST_PASSES):
+        sums = _sums(ranking, np.array([shift, 1.0]))
+        excess = sums.gradient[0]
+        step = np.clip(-excess / sums.hessian[0, 0], -reach, reach) if excess else 0.0
+        if abs(step) < _LAST_STEP or high - low < _LAST_STEP:
+            return float(np.clip(shift + step, low, high))
+        low, high = (low, shift) if excess > 0 else (shift, high)
+        is_steady = low < shift + step < high and abs(step) < (high - low) / 2
+        shift = shift + step if is_steady else (low + high) / 2
+    return math.nan
 
 
 def _overlap(ranking: Ranking) -> bool:
@@ -51,24 +75,25 @@ def _overlap(ranking: Ranking) -> bool:
     )
 
 
-def _fit_line(ranking: Ranking, line: FloatArray, n_free: int) -> FloatArray:
-    """Fit the first `n_free` of (intercept, slope) by Newton's method with step halving."""
-    if len(ranking.scores) > 4 * _COARSE_GROUPS and _overlap(coarse := _coarsened(ranking)):
-        line = _fit_line(coarse, line, n_free)
+def _fit_line(ranking: Ranking, starts: FloatArray) -> FloatArray:
+    """Fit (intercept, slope) by Newton's method with step halving, from the best start."""
+    if len(ranking.scores) > _MANY and _overlap(coarse := _coarsened(ranking)):
+        rough = _fit_line(coarse, starts)
+        starts = rough[None] if np.isfinite(rough).all() else starts
     widest = max(abs(ranking.scores[0]), abs(ranking.scores[-1]))
-    loss, gradient, hessian = _sums(ranking, line)
-    for _ in range(_MOST_STEPS):
-        step = np.zeros(2)
-        # The floor keeps a step finite where every probability has rounded to 0 or 1.
-        floor = np.abs(gradient[0]) * 1e-12 + 1e-300
-        free = hessian[:n_free, :n_free] + floor * np.diag([1.0, widest**2][:n_free])
-        step[:n_free] = np.linalg.solve(free, -gradient[:n_free])
-        if abs(step[0]) + abs(step[1]) * widest < _LAST_STEP:
+    line, sums = min(((start, _sums(ranking, start)) for start in starts), key=lambda x: x[1].loss)
+    stride = 1.0
+    for _ in range(_MOST_PASSES):
+        # The floor keeps the step finite where all but one probability has rounded to 0 or 1.
+        floor = np.diag(1e-12 * sums.hessian.diagonal() + 1e-300)
+        step = np.linalg.solve(sums.hessian + floor, -sums.gradient)
+        if (np.abs(step) <= _LAST_STEP * np.array([1, max(abs(line[1]), 1 / widest)])).all():
             return line + step
-        while (trial := _sums(ranking, line + step))[0] > loss * (1 + 1e-13):
-            step /= 2
-        line = line + step
-        loss, gradient, hessian = trial
+        trial = _sums(ranking, line + stride * step)
+        if trial.loss <= sums.loss * (1 + 1e-13):
+            line, sums, stride = line + stride * step, trial, 1.0
+        else:
+            stride /= 2
     return np.full(2, math.nan)
 
 
@@ -80,15 +105,13 @@ def _coarsened(ranking: Ranking) -> Ranking:
     return Ranking(scores / np.diff(firsts, append=len(ranking.scores)), events, others)
 
 
-def _sums(ranking: Ranking, line: FloatArray) -> tuple[float, FloatArray, FloatArray]:
-    """A line's loss, gradient and Hessian."""
-
+def _sums(ranking: Ranking, line: FloatArray) -> _Sums:
     def of_range(begin: int, end: int) -> FloatArray:
         return np.sum([_block_sums(ranking, line, each) for each in chunks(begin, end, _BLOCK)], 0)
 
     count = len(ranking.scores)
     total = np.sum(over_ranges(of_range, count, count), axis=0)
-    return total[0], total[1:3], np.array([total[3:5], total[4:6]])
+    return _Sums(total[0], total[1:3], np.array([total[3:5], total[4:6]]))
 
 
 def _block_sums(ranking: Ranking, line: FloatArray, block: slice) -> list[float]:

@@ -50,7 +50,7 @@ def curve_charts(rankings: dict[str, Ranking]) -> dict[str, Chart]:
             Axis("False positive rate", percent=True),
             Axis("Recall (true positive rate)", percent=True),
             [_guide(0, 1), *(Line(*each.roc(), label) for label, each in cuts.items())],
-            "The nearer the top left corner, the better. The dashed line is guessing.",
+            "Top left is best. The dashed line is guessing.",
         ),
         "precision_recall": Chart(
             "Precision and recall",
@@ -86,7 +86,10 @@ def _spread_cuts(ranking: Ranking) -> Cuts:
     steps = [each.searchsorted(np.linspace(0, each[-1], _POINTS)) for each in (found, mistaken)]
     places = np.concatenate(steps)
     places = np.union1d(places, np.maximum(places - 1, 0))
-    return Cuts(ranking, found[places], mistaken[places])
+    rows = found[places] + mistaken[places]
+    # Across tied rows the counts run straight, but precision and lift curve.
+    filled = np.union1d(rows, np.linspace(0, rows[-1], _POINTS + 1))
+    return Cuts(ranking, *(np.interp(filled, rows, each[places]) for each in (found, mistaken)))
 
 
 def _calibration(ranking: Ranking) -> Points:

@@ -22,7 +22,7 @@ _Spans = list[tuple[Term, slice]]
 class Effect(NamedTuple):
     """`odds_ratio` multiplies the odds of `outcome` under `change`, with the rest held fixed.
 
-    With more than two classes the odds are against the classes' geometric mean.
+    With more than two classes these are relative odds: against the classes' geometric mean.
     """
 
     feature: str
@@ -43,14 +43,14 @@ class _State(NamedTuple):
     def change(self) -> str:
         return f"vs {self.against.removeprefix('the ')}"
 
-    def reading(self, outcome: str, coefficient: float, shift: float) -> str:
+    def reading(self, odds: str, coefficient: float, shift: float) -> str:
         if shift >= _DOUBLING:
             size = f"{significant(_exp(shift), 2)} times those"
         elif shift <= -_TENFOLD:
             size = f"1/{significant(_exp(-shift), 2)} of those"
         else:
             size = f"{_percent(shift)} {'higher' if shift > 0 else 'lower'} than"
-        return f"Where {self.condition}, the odds of {outcome} are {size} for {self.against}."
+        return f"Where {self.condition}, {odds} are {size} for {self.against}."
 
 
 class _Amount(NamedTuple):
@@ -65,8 +65,8 @@ class _Amount(NamedTuple):
     def change(self) -> str:
         return f"+{self.spread} (1 SD)" if self.spread else self.each
 
-    def reading(self, outcome: str, coefficient: float, shift: float) -> str:
-        moves = _moves(f"the odds of {outcome}", coefficient * self.step)
+    def reading(self, odds: str, coefficient: float, shift: float) -> str:
+        moves = _moves(odds, coefficient * self.step)
         sentence = f"Each {self.each} in {self.name} {moves}"
         if self.spread:
             sentence += f"; one standard deviation ({self.spread}) {_moves('them', shift)}"
@@ -74,13 +74,17 @@ class _Amount(NamedTuple):
 
 
 def effects(model: Model, most: int | None = None) -> list[Effect]:
-    """Features that change nothing are left out. Only the `most` strongest are put into words."""
+    """Features that change nothing are left out, and so are all but the `most` strongest.
+
+    One category fills no more than its share of a short list, or three places if that is more:
+    its rare levels would otherwise crowd out every other column.
+    """
     encoder = model.encoder
     # Millions of plain columns are ranked as one array, with no term made for each.
     spans = [] if encoder.terms is None else list(encoder.spans())
     coef = model.coef if model.is_binary else model.coef - model.coef.mean(axis=0)
     shifts, entangled, found = _shifts(model, coef, spans), _entangled(spans), []
-    for score, feature in _strongest(shifts, most):
+    for score, feature in _strongest(shifts, spans, most):
         name, shift = encoder.feature_name(feature), float(shifts[score, feature])
         term, span = _term_of(feature, spans) if spans else (Number(name), slice(0, 0))
         if isinstance(term, Category):
@@ -90,7 +94,8 @@ def effects(model: Model, most: int | None = None) -> list[Effect]:
         else:
             words = _number(model, feature) if isinstance(term, Number) else _Amount(name)
         outcome = outcome_name(model, score + model.is_binary)
-        reading = words.reading(outcome, float(coef[score, feature]), shift)
+        odds = f"the {'odds' if model.is_binary else 'relative odds'} of {outcome}"
+        reading = words.reading(odds, float(coef[score, feature]), shift)
         if entangled.intersection(term.columns):
             reading += " Other terms use the same column, and add to this."
         coefficient = float(model.coef[score, feature])
@@ -112,8 +117,16 @@ def _shifts(model: Model, coef: FloatArray, spans: _Spans) -> FloatArray:
     return shifts
 
 
-def _strongest(shifts: FloatArray, most: int | None) -> list[tuple[int, int]]:
-    sizes = np.abs(shifts).ravel()
+def _strongest(shifts: FloatArray, spans: _Spans, most: int | None) -> list[tuple[int, int]]:
+    """The score and feature of each effect to show."""
+    sizes = np.abs(shifts)
+    if most and np.count_nonzero(sizes) > most:
+        for term, span in spans:
+            if isinstance(term, Category):
+                levels = sizes[:, span]
+                ranked = np.argsort(-levels, axis=None, kind="stable")
+                levels.put(ranked[max(3, most // len(spans)) :], 0.0)
+    sizes = sizes.ravel()
     least = np.partition(sizes, -most)[-most] if most and most < len(sizes) else 0.0
     places = np.flatnonzero((sizes >= least) & (sizes > 0))
     places = places[np.argsort(-sizes[places], kind="stable")[:most]]

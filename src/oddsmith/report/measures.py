@@ -77,7 +77,7 @@ def confusion_grid(metrics: Metrics) -> Grid:
     across = [f"Predicted {label}" for label in labels] if metrics.is_binary else labels
     rows = zip(labels, metrics.confusion_matrix.tolist(), strict=True)
     return Grid(
-        ["" if metrics.is_binary else "Predicted:", *across],
+        ["" if metrics.is_binary else "Predicted as:", *across],
         [[f"Actual {label}", *map(count, counts)] for label, counts in rows],
         "<" + ">" * len(labels),
     )

@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from oddsmith.model.model import Model
 from oddsmith.report import blocks
 from oddsmith.report.effects import effects
-from oddsmith.report.sections import effect_title, model_facts
-from oddsmith.report.wording import ratio
+from oddsmith.report.sections import effects_table, model_facts
 
 MOST_EFFECTS = 8
 
@@ -20,16 +19,5 @@ def model_html(
 ) -> str:
     """What a model predicts, any further `facts`, and its strongest effects."""
     found = effects(model, MOST_EFFECTS)
-    bars = blocks.ratio_bars([each.odds_ratio for each in found])
-    rows = [
-        [
-            effect_title(model, each),
-            each.change,
-            ratio(each.odds_ratio),
-            bar,
-        ]
-        for each, bar in zip(found, bars, strict=True)
-    ]
-    strongest = blocks.table(["Strongest effects", "Change", "Odds ratio", ""], rows, "<<>^")
-    described = blocks.facts({**model_facts(model), **(facts or {})})
-    return summary_html(title, described, strongest if rows else "")
+    strongest = effects_table(model, found, [each.feature for each in found]) if found else ""
+    return summary_html(title, blocks.facts({**model_facts(model), **(facts or {})}), strongest)

@@ -25,7 +25,7 @@ def summary_section(metrics: Metrics, rows_are: str = "rows") -> Markup:
     measures = [Tile(*row) for row in probability_measures(metrics)]
     if not metrics.is_binary:
         measures += [
-            Tile("Accuracy", percent(metrics.accuracy), "predicted correctly"),
+            Tile("Accuracy", percent(metrics.accuracy), "of the rows are predicted correctly"),
             Tile("F1", decimal(metrics.f1), "mean over the classes"),
         ]
     sentences = [f"Measured on {metrics.n_rows:,} {rows_are}.", *_verdict(metrics)]
@@ -57,37 +57,31 @@ def _verdict(metrics: Metrics) -> list[str]:
 
 
 def effects_section(model: Model, most: int = MOST_EFFECTS) -> Markup:
-    found = effects(model, most + 1)
-    if not found:
-        return section("What moves the odds", paragraph("No column changes the prediction."))
-    shown = found[:most]
-    bars = blocks.ratio_bars([each.odds_ratio for each in shown])
-    rows = [
-        [
-            blocks.explained(effect_title(model, each), each.reading),
-            each.change,
-            ratio(each.odds_ratio),
-            bar,
-        ]
-        for each, bar in zip(shown, bars, strict=True)
-    ]
+    title = "What moves the odds"
+    if not (found := effects(model, most)):
+        return section(title, paragraph("No column changes the prediction."))
     sentences = [
-        f"The {most} strongest effects." if len(found) > most else "Strongest first.",
+        "The strongest effects, largest first.",
         "Each holds the other columns fixed, and shows a pattern in the data, not a cause.",
         f"An odds ratio above 1 makes {outcome_name(model)} more likely."
         if model.is_binary
-        else "The odds of a class are against the average of all classes.",
+        else "The relative odds of a class are its odds against the average class.",
     ]
     if model.spreads is None and model.encoder.n_numbers:
         sentences.append("Numbers are ranked per unit, so their order depends on their units.")
-    header = ["Feature", "Change", "Odds ratio", "Lower · higher"]
-    return section(
-        "What moves the odds", paragraph(" ".join(sentences)), table(header, rows, "<<>^")
-    )
+    names = [blocks.explained(each.feature, each.reading) for each in found]
+    return section(title, paragraph(" ".join(sentences)), effects_table(model, found, names))
 
 
-def effect_title(model: Model, effect: Effect) -> str:
-    return effect.feature if model.is_binary else f"{effect.feature}, on {effect.outcome}"
+def effects_table(model: Model, found: Sequence[Effect], names: Sequence[str]) -> Markup:
+    columns = {
+        "Feature": names,
+        **({} if model.is_binary else {"On": [each.outcome for each in found]}),
+        "Change": [each.change for each in found],
+        "Odds ratio": [ratio(each.odds_ratio) for each in found],
+        "Lowers · raises": blocks.ratio_bars([each.odds_ratio for each in found]),
+    }
+    return table(list(columns), zip(*columns.values(), strict=True), ">^".rjust(len(columns), "<"))
 
 
 def data_section(
