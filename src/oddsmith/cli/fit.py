@@ -1,2 +1,80 @@
-def fit() -> None:
-    """Not written yet."""
+"""`oddsmith fit`: a table in, and a tuned and validated model out."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from oddsmith.cli import options
+from oddsmith.cli.terminal import note, show_json
+from oddsmith.errors import InputError
+from oddsmith.tables.options import FileOptions
+
+
+@options.reads_files
+def fit(
+    data: options.Data,
+    reading: FileOptions,
+    target: options.Target = None,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE", help="Save the model, as JSON.")
+    ] = None,
+    event: options.Event = None,
+    drop: options.Drop = None,
+    keep: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="Keep a column that looks like an identifier."),
+    ] = None,
+    categorical: options.Categorical = None,
+    weight: options.Weight = None,
+    C: Annotated[
+        float | None,
+        Option(
+            "-C",
+            metavar="NUMBER",
+            help="Smaller means a stronger penalty, and inf none. Default: cross-validate.",
+        ),
+    ] = None,
+    l1_ratio: Annotated[
+        float,
+        Option(metavar="SHARE", help="From 0 for ridge to 1 for the lasso, which selects columns."),
+    ] = 0.0,
+    report: options.Report = None,
+    json: options.Json = False,
+) -> None:
+    """Fit a model to a table, and measure it on held-out rows."""
+    _check_penalty(C, l1_ratio)
+    options.check_outputs(output, report, inputs=[data])
+
+    from oddsmith.cli.fit_summary import Summary
+    from oddsmith.cli.training import Roles, read_training
+    from oddsmith.model.file import write_model
+
+    roles = Roles(target, event, weight, drop or [], keep or [], categorical or [])
+    training = read_training(data, reading, roles)
+    for sentence in training.notes:
+        note(sentence)
+    summary = Summary.of(training, C, l1_ratio)
+    for sentence in summary.warnings:
+        note(sentence)
+    # Files first, so that a closed pipe, as from `| head`, cannot cost the model.
+    if output:
+        write_model(output, summary.model)
+    if report:
+        summary.write_report(report)
+    if json:
+        show_json(summary.to_dict())
+    else:
+        summary.show()
+    note(f"Saved the model in {output}." if output else "Add -o model.json to save the model.")
+    if report:
+        note(f"Saved the report in {report}.")
+
+
+def _check_penalty(C: float | None, l1_ratio: float) -> None:
+    if C is not None and not C > 0:
+        raise InputError(f"-C must be above 0, not {C:g}.")
+    if not 0 <= l1_ratio <= 1:
+        raise InputError(f"--l1-ratio must be from 0 to 1, not {l1_ratio:g}.")
+    if l1_ratio and float("inf") == C:
+        raise InputError("--l1-ratio shapes the penalty, but -C inf means none. Give only one.")

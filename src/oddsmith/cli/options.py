@@ -5,12 +5,14 @@ A command that reads a table takes `reading: FileOptions` and is wrapped in `rea
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from oddsmith.errors import InputError
+from oddsmith.files import check_output
 from oddsmith.tables.options import FORMATS, FileOptions
 
 Data = Annotated[
@@ -97,6 +99,14 @@ _FILE_OPTIONS: dict[str, tuple[Any, Any]] = {
     ),
     "keep_case": (bool, _option("--keep-case", help="Keep 'a' and 'A' apart in text columns.")),
 }
+
+
+def check_outputs(output: Path | None, report: Path | None, inputs: Sequence[Path | str]) -> None:
+    """Refuse --output and --report before any long work is spent on them."""
+    for path in filter(None, [output, report]):
+        check_output(path, inputs)
+    if output and report and output.resolve() == report.resolve():
+        raise InputError(f"--output and --report both name {output}. Choose another name for one.")
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:

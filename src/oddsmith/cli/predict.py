@@ -33,8 +33,8 @@ def predict(
 ) -> None:
     """Add probabilities and predictions to a table's rows."""
     from oddsmith.cli.predictions import Predictions
-    from oddsmith.cli.scoring import with_threshold
     from oddsmith.model.file import read_model
+    from oddsmith.model.thresholds import with_threshold
     from oddsmith.tables.writing import check_writable, csv_text, write_blocks
 
     if output == Path("-"):

@@ -3,7 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -22,16 +21,6 @@ from oddsmith.tables.options import FileOptions
 from oddsmith.tables.roles import class_places, row_weights, target_column, target_reader
 from oddsmith.tables.scoring import scoring_typist
 from oddsmith.tables.table import Table, Typist, read_cells, sentences
-
-
-def with_threshold(model: Model, threshold: float | None) -> Model:
-    if threshold is None:
-        return model
-    if not model.is_binary:
-        raise InputError(f"--threshold needs two classes, but the model has {len(model.classes)}.")
-    if not 0 <= threshold <= 1:
-        raise InputError(f"--threshold is a probability, from 0 to 1, not {threshold:g}.")
-    return replace(model, threshold=threshold)
 
 
 class FileScorer:

@@ -46,6 +46,10 @@ class Training:
     leaks: list[str]
     notes: list[str]
 
+    @property
+    def is_table(self) -> bool:
+        return isinstance(self.features, pl.DataFrame)
+
 
 def read_training(data: str, options: FileOptions, roles: Roles) -> Training:
     table, roles = _read(data, options, roles)
@@ -71,7 +75,13 @@ def read_training(data: str, options: FileOptions, roles: Roles) -> Training:
     ]
     if unlabelled := len(labelled) - len(labels):
         notes.append(f"Left out {counted(unlabelled, 'row')} with no value in {roles.target!r}.")
-    codes = factorize(labels).codes.astype(np.intp)
+    leaks = leaking_columns(frame, factorize(labels).codes.astype(np.intp)) if frame.width else []
+    if leaks:
+        notes.append(
+            f"Warning: {listing(leaks)} alone can predict {roles.target!r} almost perfectly. That "
+            "usually means a leak: a column that is filled in once the outcome is known. If so, "
+            "leave it out with --drop."
+        )
     return Training(
         source=table.cells.source,
         features=frame if table.matrix is None else table.matrix,
@@ -81,7 +91,7 @@ def read_training(data: str, options: FileOptions, roles: Roles) -> Training:
         categorical=[name for name in roles.categorical if name in frame],
         readings=readings,
         left_out=left_out,
-        leaks=leaking_columns(frame, codes) if frame.width else [],
+        leaks=leaks,
         notes=notes,
     )
 

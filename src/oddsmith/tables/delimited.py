@@ -30,7 +30,10 @@ def read_delimited(source: Source) -> Iterator[Cells]:
     blocks = source.blocks(quoted=True)
     first = next(blocks, b"")
     if 4 * first.count(0, 0, 200) > len(first[:200]):
-        raise InputError(f"{source.name} is not a table, or needs --encoding utf-16-le.")
+        raise InputError(
+            f"{source.name} is not UTF-8 text: it is full of zero bytes. If it is a table, try "
+            "--encoding utf-16, or else --encoding utf-16-le."
+        )
     hint = _EXCEL_HINT.match(first)
     skip = source.options.skip or (1 if hint else 0)
     first = _after_lines(first, skip)

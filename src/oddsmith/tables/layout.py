@@ -54,9 +54,13 @@ def find_layout(head: Sequence[Row], options: FileOptions, source: str, word: st
     return Layout(_names(header, source), header, first_line, notes if index else [])
 
 
+def _is_comment(row: Row) -> bool:
+    return row.cells[0].startswith("#") and not any(map(is_figure, row.cells))
+
+
 def _comment_rows(head: Sequence[Row]) -> int:
     """How many `#` lines lie above the header, which may itself be `# x,y` or `#,name`."""
-    count = len(list(takewhile(lambda row: row.cells[0].startswith("#"), head)))
+    count = len(list(takewhile(_is_comment, head)))
     if not 0 < count < len(head) - 1:
         return 0
     top, *body = head[count:]

@@ -1,0 +1,174 @@
+"""Run `fit`'s work, and tell the result to a person, to a program and in a report."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import msgspec
+import numpy as np
+
+from oddsmith.arrays import FloatArray
+from oddsmith.cli.terminal import counted, progress, show, show_table
+from oddsmith.cli.training import Training
+from oddsmith.encoding.factors import level_text
+from oddsmith.errors import listing
+from oddsmith.fitting.assess import PARTS, assess
+from oddsmith.fitting.options import Options
+from oddsmith.fitting.problem import Problem
+from oddsmith.model.metrics import Metrics, measure
+from oddsmith.model.model import Model
+from oddsmith.report.effects import effects
+from oddsmith.report.wording import decimal, percent, significant
+
+MOST_EFFECTS = 8
+MOST_KEPT_NAMES = 50
+
+
+class Figures(NamedTuple):
+    log_loss: float
+    auc: float
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class Summary:
+    training: Training
+    model: Model
+    C: float
+    is_tuned: bool
+    l1_ratio: float
+    shares: FloatArray
+    held_out: Metrics
+    baseline: Figures
+    warnings: list[str]
+
+    @classmethod
+    def of(cls, training: Training, C: float | None, l1_ratio: float) -> Self:
+        options = Options(
+            standardize=training.is_table,
+            categorical=training.categorical,
+            missing="indicator" if training.is_table else "error",
+        )
+        with progress("Fitting") as advance:
+            problem = Problem.of(
+                training.features,
+                training.labels,
+                options,
+                sample_weight=training.weights,
+                event=training.event,
+                is_penalised=np.inf != C,
+            )
+            result = assess(problem, C, l1_ratio, advance)
+        model = result.fit.model
+        encoder = msgspec.structs.replace(model.encoder, readings=training.readings)
+        model = replace(model, encoder=encoder, target=training.labels.name)
+        held = problem.targets.take(result.held_out)
+        held_out = measure(model, result.log_odds, held.labels, held.weights)
+        guess = measure(model, result.baseline, held.labels, held.weights)
+        # Within a part the baseline ranks nothing. Only the parts' slightly unequal shares do.
+        baseline = Figures(guess.log_loss, 0.5, guess.accuracy)
+        totals = problem.targets.class_totals()
+        warnings = [f"Warning: {each}" for each in result.fit.warnings]
+        shares = totals / totals.sum()
+        return cls(
+            training, model, result.C, C is None, l1_ratio, shares, held_out, baseline, warnings
+        )
+
+    def show(self) -> None:
+        columns = counted(self.model.encoder.width, "column")
+        show(f"Fitted {self.model.target} on {counted(self._n_rows, 'row')} and {columns}.")
+        show(self._outcome())
+        show(f"Penalty: {self._penalty()}.")
+        if self.l1_ratio:
+            show(self._selection())
+        show(f"\nHeld out: {self._validation()}.")
+        rows = {"Model": self._figures(), "No features": self.baseline}
+        show_table(
+            ["", "Log loss", "AUC", "Accuracy"],
+            [
+                [name, decimal(loss, 4), decimal(auc), percent(accuracy)]
+                for name, (loss, auc, accuracy) in rows.items()
+            ],
+        )
+        if self.held_out.log_loss >= self.baseline.log_loss:
+            show("The columns predict no better than the classes' shares alone.")
+        if strongest := effects(self.model, MOST_EFFECTS):
+            show("\nStrongest effects, with the other columns held fixed:")
+            for each in strongest:
+                show(f"- {each.reading}")
+
+    def to_dict(self) -> dict[str, Any]:
+        classes = self.model.classes.tolist()
+        return {
+            "target": self.model.target,
+            "classes": classes,
+            "event": classes[1] if self.model.is_binary else None,
+            "rows": self._n_rows,
+            "columns": self.model.encoder.names,
+            "left_out": self.training.left_out,
+            "leaks": self.training.leaks,
+            "C": self.C,
+            "l1_ratio": self.l1_ratio,
+            "kept": self._kept() if self.l1_ratio else None,
+            "held_out": {**self._figures()._asdict(), "rows": self.held_out.n_rows},
+            "baseline": self.baseline._asdict(),
+            "effects": [each._asdict() for each in effects(self.model, MOST_EFFECTS)],
+            "notes": self._notes(),
+        }
+
+    def write_report(self, path: Path) -> None:
+        from oddsmith.report.page import write_model_report
+
+        facts = {
+            "Data": f"{Path(self.training.source).name}, {counted(self._n_rows, 'row')}",
+            "Penalty": self._penalty(),
+            "Held out": self._validation(),
+        }
+        notes = [*self._notes(), *([self._selection()] if self.l1_ratio else [])]
+        write_model_report(
+            path, self.model, self.held_out, rows_are="held-out rows", facts=facts, notes=notes
+        )
+
+    @property
+    def _n_rows(self) -> int:
+        return len(self.training.labels)
+
+    def _notes(self) -> list[str]:
+        return [*self.training.notes, *self.warnings]
+
+    def _figures(self) -> Figures:
+        return Figures(self.held_out.log_loss, self.held_out.auc, self.held_out.accuracy)
+
+    def _outcome(self) -> str:
+        names = [level_text(each) for each in self.model.classes]
+        if not self.model.is_binary:
+            return f"There are {len(names)} classes: {listing(names)}."
+        whole = "rows" if self.training.weights is None else "the weight"
+        share = f"{percent(self.shares[1])} of {whole}"
+        return f"The event is {names[1]!r} ({share}), rather than {names[0]!r}."
+
+    def _penalty(self) -> str:
+        if np.isinf(self.C):
+            return "none"
+        mix = f"elastic net with L1 ratio {self.l1_ratio:g}"
+        kind = {0.0: "ridge", 1.0: "lasso"}.get(self.l1_ratio, mix)
+        size = f"{significant(self.C)}, chosen by cross-validation" if self.is_tuned else self.C
+        scale = " on standardised numbers" if self.training.is_table else ""
+        return f"{kind}{scale}, C = {size}"
+
+    def _validation(self) -> str:
+        if self.held_out.n_rows < self._n_rows:
+            return f"{counted(self.held_out.n_rows, 'row')} that the fit and its tuning did not see"
+        return f"every row, by {'nested ' * self.is_tuned}{PARTS}-fold cross-validation"
+
+    def _kept(self) -> list[str]:
+        encoder, used = self.model.encoder, self.model.coef.any(axis=0)
+        if encoder.terms is None:
+            return [encoder.feature_name(feature) for feature in np.flatnonzero(used).tolist()]
+        kept = {term.subject for term, span in encoder.spans() if used[span].any()}
+        return [name for name in encoder.column_names if name in kept]
+
+    def _selection(self) -> str:
+        kept = self._kept()
+        count = f"It kept {len(kept):,} of {counted(self.model.encoder.width, 'column')}"
+        return f"{count}: {listing(kept, MOST_KEPT_NAMES)}." if kept else f"{count}."
