@@ -8,6 +8,16 @@ __version__ = "0.1.0"
 # Public names load on first use, so that `import oddsmith` pays for no library.
 _HOMES = {
     "InputError": "oddsmith.errors",
+    "CollinearityWarning": "oddsmith.errors",
+    "SeparationWarning": "oddsmith.errors",
+    "UnseenCategoryWarning": "oddsmith.errors",
+    "LogisticRegression": "oddsmith.estimators.logistic",
+    "LogisticRegressionCV": "oddsmith.estimators.cross_validated",
+    "path": "oddsmith.estimators.paths",
+    "logit": "oddsmith.inference.logit",
+    "evaluate": "oddsmith.evaluation",
+    "load": "oddsmith.loading",
+    "load_scorer": "oddsmith.export.scorer",
     "learn": "oddsmith.learn",
     "read_table": "oddsmith.tables.reader",
 }

@@ -16,6 +16,10 @@ class CollinearityWarning(UserWarning):
     """Some columns repeat the information in earlier ones."""
 
 
+class UnfinishedWarning(UserWarning):
+    """A fit stopped short of the optimum. Estimators issue it as a `ConvergenceWarning`."""
+
+
 class UnseenCategoryWarning(UserWarning):
     """Some rows hold a category that the training data did not."""
 

@@ -87,6 +87,18 @@ class ArrayColumns(Columns):
         return self._array[:, position]
 
 
+class _NumberFrameColumns(ArrayColumns):
+    """A pandas frame of plain numbers is one array, often with no copy."""
+
+    def __init__(self, frame: Any, common_type: np.dtype) -> None:
+        super().__init__(frame.to_numpy(common_type), frame.columns.tolist())
+        self._frame = frame
+
+    def _column(self, position: int) -> Array:
+        # In the common type True would be spelt 1, and long codes would lose digits.
+        return self._frame.iloc[:, position].to_numpy()
+
+
 class SparseColumns(Columns):
     def __init__(self, matrix: Any, names: Sequence[Any] | None = None) -> None:
         if matrix.ndim != 2:
@@ -165,7 +177,7 @@ def columns_of(X: Any) -> Columns:
         _refuse_repeats(X.columns.tolist())
         types = set(X.dtypes)
         if types and all(isinstance(kind, np.dtype) and kind.kind in "biufc" for kind in types):
-            return ArrayColumns(X.to_numpy(np.result_type(*types)), X.columns.tolist())
+            return _NumberFrameColumns(X, np.result_type(*types))
         if types and all(getattr(kind, "fill_value", None) == 0 for kind in types):
             return SparseColumns(X.sparse.to_coo(), X.columns.tolist())
     if hasattr(X, "columns"):

@@ -24,8 +24,12 @@ def learn_encoder(
     categorical: Any = None,
     missing: MissingRule = "error",
     baseline: bool = False,
+    has_intercept: bool = True,
 ) -> tuple[Encoder, Gaps | None]:
-    """Rows of zero weight teach it nothing. Also returns the gaps that it filled on the way."""
+    """Rows of zero weight teach it nothing. Also returns the gaps that it filled on the way.
+
+    With no intercept to stand for the baseline, the first category keeps all its levels.
+    """
     coded = sorted({*columns.text_positions(), *_positions(categorical, columns)})
     if not coded and missing == "error":
         return Encoder(columns.width, columns.names), None
@@ -46,10 +50,10 @@ def learn_encoder(
             for place, rows in gaps.rows.items()
             if counted is None or counted[rows].any()
         ]
-    terms += [
-        _category(columns.name(position), columns.factor(position), counted, missing, baseline)
-        for position in coded
-    ]
+    for position in coded:
+        name, factor = columns.name(position), columns.factor(position)
+        drops_first = baseline and (has_intercept or position != coded[0])
+        terms.append(_category(name, factor, counted, missing, drops_first))
     return Encoder(columns.width, columns.names, tuple(terms)), gaps
 
 

@@ -37,20 +37,22 @@ def add_scores(X: Array, centre: Array, coef: Array, first: int, scores: Array) 
             for i in range(count):
                 scores[i] += (X[np.uint64(first + i), j] - middle) * slope
         return
-    # Four rows at a time share the loads of centre and coef.
-    for i in range(0, count - 3, 4):
+    # Four rows at a time share the loads of centre and coef. They are a quarter of the tile
+    # apart, so that the processor sees four steady streams and fetches ahead of each.
+    gap = count // 4
+    for i in range(gap):
         row = first + i
         sum0 = sum1 = sum2 = sum3 = 0.0
         for j in range(width):
             middle, slope = centre[j], coef[j]
             sum0 += (X[row, j] - middle) * slope
-            sum1 += (X[row + 1, j] - middle) * slope
-            sum2 += (X[row + 2, j] - middle) * slope
-            sum3 += (X[row + 3, j] - middle) * slope
+            sum1 += (X[row + gap, j] - middle) * slope
+            sum2 += (X[row + 2 * gap, j] - middle) * slope
+            sum3 += (X[row + 3 * gap, j] - middle) * slope
         scores[i] += sum0
-        scores[i + 1] += sum1
-        scores[i + 2] += sum2
-        scores[i + 3] += sum3
+        scores[i + gap] += sum1
+        scores[i + 2 * gap] += sum2
+        scores[i + 3 * gap] += sum3
     for i in range(count - count % 4, count):
         for j in range(width):
             scores[i] += (X[first + i, j] - centre[j]) * coef[j]
@@ -98,6 +100,31 @@ def copy_centred(X: Array, centre: Array, first: int, tile: Array) -> None:
 
 
 @kernel
+def gather_scaled(
+    X: Array, centre: Array, rows: Array, columns: Array, scales: Array, tile: Array
+) -> None:
+    """tile = scales[:, None] * [(X - centre)[rows][:, columns], 1]"""
+    count, width = len(rows), len(columns)
+    for i in range(count):
+        tile[i, width] = scales[i]
+    if is_by_column(X):
+        for first in range(0, count, 256):
+            for j in range(width):
+                column, middle = np.uint64(columns[j]), centre[columns[j]]
+                for i in range(first, min(first + 256, count)):
+                    tile[i, j] = scales[i] * (X[np.uint64(rows[i]), column] - middle)
+        return
+    for i in range(count):
+        row, scale = rows[i], scales[i]
+        if width == X.shape[1]:
+            for j in range(width):
+                tile[i, j] = scale * (X[row, j] - centre[j])
+        else:
+            for j in range(width):
+                tile[i, j] = scale * (X[row, columns[j]] - centre[columns[j]])
+
+
+@kernel
 def add_moments(X: Array, centre: Array, weights: Array, first: int, moments: Array) -> None:
     """Add each column's weighted sums of x, |x| and x squared to the three rows of `moments`."""
     count, width = len(weights), X.shape[1]
@@ -116,7 +143,7 @@ def add_moments(X: Array, centre: Array, weights: Array, first: int, moments: Ar
         return
     for i in range(count):
         weight = weights[i]
-        for j in range(width):
+        for j in range(width if weight else 0):
             x = X[first + i, j] - centre[j]
             plain[j] += weight * x
             absolute[j] += abs(weight * x)

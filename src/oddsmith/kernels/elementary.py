@@ -13,8 +13,9 @@ from oddsmith.kernels.compiling import ordered_kernel
 LN2_HIGH, LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 LOG2_E = 1 / math.log(2)
 SMALLEST_EXPONENT = -600.0  # Far enough from underflow that products stay normal numbers.
-EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
-ATANH_SERIES = tuple(2 / power for power in range(31, 0, -2))
+# Arrays, indexed over a fixed range: a loop over a tuple becomes a switch, which stops SIMD.
+EXP_SERIES = np.array([1 / math.factorial(power) for power in range(13, -1, -1)])
+ATANH_SERIES = 2 / np.arange(31, 0, -2)
 
 
 @intrinsic
@@ -32,8 +33,8 @@ def exp_negative(x: float) -> float:
     k = np.floor(x * LOG2_E + 0.5)
     remainder = (x - k * LN2_HIGH) - k * LN2_LOW
     series = 0.0
-    for coefficient in EXP_SERIES:
-        series = series * remainder + coefficient
+    for term in range(len(EXP_SERIES)):
+        series = series * remainder + EXP_SERIES[term]
     return series * _float_from_bits((np.int64(np.int32(k)) + 1023) << 52)
 
 
@@ -43,6 +44,6 @@ def log1p_unit(x: float) -> float:
     ratio = x / (2.0 + x)
     square = max(ratio, 1e-20) ** 2  # The floor avoids subnormal numbers, which are slow.
     series = 0.0
-    for coefficient in ATANH_SERIES:
-        series = series * square + coefficient
+    for term in range(len(ATANH_SERIES)):
+        series = series * square + ATANH_SERIES[term]
     return series * ratio

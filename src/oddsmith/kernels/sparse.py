@@ -43,6 +43,8 @@ def add_gradient(
     """sums += residuals @ X[first : first + len(residuals)]"""
     for i in range(len(residuals)):
         residual = residuals[i]
+        if residual == 0:
+            continue
         for entry in range(starts[first + i], starts[first + i + 1]):
             sums[columns[entry]] += residual * _value(values, entry)
 
@@ -87,6 +89,8 @@ def add_moments(
 ) -> None:
     """Add each column's weighted sums of x, |x| and x squared to its row of `moments`."""
     for i in range(len(weights)):
+        if weights[i] == 0:
+            continue
         for entry in range(starts[first + i], starts[first + i + 1]):
             column, value = columns[entry], _value(values, entry)
             weighted = weights[i] * value
@@ -112,31 +116,31 @@ def add_gram(
     starts: Array,
     columns: Array,
     values: Array | None,
-    weights: Array,
-    first: int,
+    rows: Array,
+    scales: Array,
     slots: Array,
     partners: Array,
     half: Array,
     cross: Array,
 ) -> None:
-    """Add to the weighted products of the columns that have a slot (the others hold -1).
+    """Add to the products, over scaled `rows`, of the columns with a slot (the others hold -1).
 
     `half + half.T` is their Gram matrix, and `cross` their products with the dense `partners`.
     """
     row_slots, row_values = np.empty(len(half) + 1, np.uint32), np.empty(len(half) + 1)
-    for i in range(len(weights)):
-        found = 0
-        for entry in range(starts[first + i], starts[first + i + 1]):
+    for i in range(len(rows)):
+        found = np.uint64(0)
+        for entry in range(starts[rows[i]], starts[rows[i] + 1]):
             slot = slots[columns[entry]]
-            row_slots[found], row_values[found] = slot, _value(values, entry)
-            found += slot >= 0
+            row_slots[found], row_values[found] = slot, scales[i] * _value(values, entry)
+            found += np.uint64(slot >= 0)
         for a in range(found):
-            slot, weighted = row_slots[a], weights[i] * row_values[a]
-            half[slot, slot] += 0.5 * weighted * row_values[a]
+            slot, value = row_slots[a], row_values[a]
+            half[slot, slot] += 0.5 * value * value
             for b in range(a):
-                half[slot, row_slots[b]] += weighted * row_values[b]
+                half[slot, row_slots[b]] += value * row_values[b]
             for j in range(partners.shape[1]):
-                cross[slot, j] += weighted * partners[i, j]
+                cross[slot, j] += value * partners[i, j]
 
 
 @ordered_kernel

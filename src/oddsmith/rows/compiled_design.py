@@ -30,7 +30,8 @@ class CompiledDesign(Design):
         self._row_size = max(1, matrix.n_stored // matrix.n_rows)
 
     def rounding(self, n_classes: int) -> float:
-        return 1e-8 if self._product_type(n_classes) is np.float32 else 1e-14
+        single = self._product_type(n_classes) is np.float32
+        return 3e-8 if single else super().rounding(n_classes)
 
     def _product_type(self, n_classes: int) -> type[np.floating[Any]]:
         single = n_classes > 2 and self.matrix.numbers.dtype == np.float32
@@ -40,7 +41,7 @@ class CompiledDesign(Design):
         """Enough rows to fill SIMD lanes, and few enough to stay in cache between two reads."""
         numbers = self.matrix.numbers
         by_row = n_classes == 2 and not dense.is_by_column(numbers)
-        tile_bytes = 2**15 if by_row else 2**19
+        tile_bytes = 2**17 if by_row else 2**19
         rows = tile_bytes // (self._row_size * numbers.itemsize) // 16 * 16
         return min(max(rows, 16 if by_row else 64), 1024)
 
@@ -120,28 +121,29 @@ class CompiledDesign(Design):
         in_dense, in_sparse = matrix.split_columns(columns)
         slots = np.full(matrix.width - matrix.n_dense, -1, np.int32)
         slots[in_sparse] = np.arange(len(in_sparse))
-        picked = slice(None) if len(in_dense) == matrix.n_dense else in_dense
         n_partners, n_slots = len(in_dense) + 1, len(in_sparse)
         chunk_rows = min(max(CHUNK_SIZE // n_partners, 512), 4096)
+        counted = np.flatnonzero(weights > 0)
 
         def add(begin: int, end: int) -> FloatArray:
             """The Gram matrix in the order dense columns, ones, sparse columns."""
             square = np.zeros((n_partners, n_partners))
             half, cross = np.zeros((n_slots, n_slots)), np.zeros((n_slots, n_partners))
-            for rows in chunks(begin, end, chunk_rows):
-                partners = np.empty((rows.stop - rows.start, n_partners))
-                np.subtract(matrix.numbers[rows, picked], self.centre[in_dense], partners[:, :-1])
-                partners[:, -1] = 1.0
+            buffer = np.empty((min(chunk_rows, end - begin), n_partners))
+            for chunk in chunks(begin, end, chunk_rows):
+                rows = counted[chunk]
+                scales, partners = np.sqrt(weights[rows]), buffer[: len(rows)]
+                if len(in_dense):
+                    dense.gather_scaled(*self._dense, rows, in_dense, scales, partners)
+                else:
+                    partners[:, 0] = scales
                 if n_slots:
-                    sparse.add_gram(
-                        *self._sparse, weights[rows], rows.start, slots, partners, half, cross
-                    )
-                partners *= np.sqrt(weights[rows, None])
+                    sparse.add_gram(*self._sparse, rows, scales, slots, partners, half, cross)
                 square += partners.T @ partners
             return np.block([[square, cross.T], [cross, half + half.T]]) if n_slots else square
 
-        size = self.n_rows * n_partners**2 / 16 + 4 * (matrix.n_stored - matrix.numbers.size)
-        gram = _total(over_ranges(add, self.n_rows, size))
+        size = len(counted) * (n_partners**2 / 16 + 4 * self._row_size)
+        gram = _total(over_ranges(add, len(counted), size))
         if not n_slots:
             return gram
         ones_last = np.append(np.delete(np.arange(len(gram)), n_partners - 1), n_partners - 1)

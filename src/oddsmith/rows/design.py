@@ -5,11 +5,13 @@ Every method is a sum over rows, so a solver never learns how or where the rows 
 """
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.rows.likelihood import losses_and_residuals
 from oddsmith.rows.matrix import Matrix
 
 
@@ -28,6 +30,10 @@ class Targets(NamedTuple):
 
     def weigh(self, per_row: FloatArray) -> FloatArray:
         return per_row if self.weights is None else per_row * self.weights
+
+    def losses(self, scores: FloatArray) -> FloatArray:
+        """Each row's weighted cross-entropy."""
+        return self.weigh(losses_and_residuals(scores, self.labels)[0])
 
     def class_totals(self) -> FloatArray:
         if self.n_classes == 2 and self.weights is None:
@@ -61,7 +67,7 @@ class Design(ABC):
 
     def rounding(self, n_classes: int) -> float:
         """The relative error to expect in the loss."""
-        return 1e-14
+        return 1e-13
 
     @abstractmethod
     def evaluate(self, coef: FloatArray, targets: Targets) -> Evaluation:
@@ -77,6 +83,19 @@ class Design(ABC):
     @abstractmethod
     def gram(self, weights: FloatArray, columns: IntArray | None = None) -> FloatArray:
         """X.T @ diag(weights) @ X, for weights >= 0, over rising feature `columns` and the ones."""
+
+    @cached_property
+    def lottery(self) -> FloatArray:
+        """A uniform draw for each row, the same in every run. Samples are chosen by it."""
+        return np.random.default_rng(0).random(self.n_rows, np.float32)
+
+    @cached_property
+    def is_even(self) -> bool:
+        """Whether every column spreads over many rows, so that any sample represents it."""
+        if self.matrix.sparse:
+            return False
+        squares = np.square(self.block(spread_rows(self.n_rows, 256)))
+        return bool((squares.sum(axis=1) > 4 * squares.max(axis=1)).all())
 
     def block(self, rows: IntArray | slice, columns: IntArray | None = None) -> FloatArray:
         """Some rows as a new dense (columns, rows) array: the feature `columns`, then the ones."""

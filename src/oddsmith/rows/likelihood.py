@@ -43,12 +43,8 @@ def losses_and_residuals(scores: FloatArray, labels: IntArray) -> tuple[FloatArr
     return np.log1p(others + (own - 1.0)) - shifted.take(own_places), odds
 
 
-def curvatures(scores: FloatArray) -> FloatArray:
-    """Return p (1 - p), the second derivative of each row's loss in each of its scores."""
-    if len(scores) == 1:
-        # Past log-odds of about 37, p rounds to 1. The odds of the less likely class do not.
-        smaller_odds = np.exp(-np.abs(scores))
-        return smaller_odds / (1.0 + smaller_odds) ** 2
-    chances = probabilities(scores)
-    likely = chances > 0.5
-    return chances * np.where(likely, (chances * ~likely).sum(axis=0), 1.0 - chances)
+def curvatures(log_odds: FloatArray) -> FloatArray:
+    """Return p (1 - p), the second derivative of each row's loss in its log-odds."""
+    # Past log-odds of about 37, p rounds to 1. The odds of the less likely class do not.
+    smaller_odds = np.exp(-np.abs(log_odds))
+    return smaller_odds / (1.0 + smaller_odds) ** 2

@@ -1,4 +1,4 @@
-"""Labelled rows, ready to fit."""
+"""Labelled rows, ready to fit. Layers above see only sums over them, never a value per row."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,11 +7,16 @@ import numpy as np
 
 from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.rows.array_design import ArrayDesign
-from oddsmith.rows.design import Design, Evaluation, Targets, spread_rows
+from oddsmith.rows.costs import Costs
+from oddsmith.rows.curvature import Curvature, curvature_at
+from oddsmith.rows.design import Design, Evaluation, Moments, Targets
+from oddsmith.rows.likelihood import losses_and_residuals
 from oddsmith.rows.matrix import Matrix
 
 # Up to this many cells a NumPy pass takes under a millisecond, so Numba is not worth loading.
 SMALL = 150_000
+# A guarded sample holds about this many rows of even the rarest column.
+ROWS_PER_COLUMN = 30
 
 
 def design_for(matrix: Matrix, centre: FloatArray | None = None) -> Design:
@@ -42,8 +47,26 @@ class Rows:
         n_classes = self.targets.n_classes
         return 1 if n_classes == 2 else n_classes, self.design.n_columns
 
-    def evaluate(self, coef: FloatArray) -> Evaluation:
-        return self.design.evaluate(coef, self.targets)
+    @cached_property
+    def costs(self) -> Costs:
+        return Costs.of(self.design.matrix, self.coef_shape[0])
+
+    @cached_property
+    def rounding(self) -> float:
+        """The relative error to expect in the loss."""
+        return self.design.rounding(self.targets.n_classes)
+
+    @cached_property
+    def class_totals(self) -> FloatArray:
+        return self.targets.class_totals()
+
+    @cached_property
+    def moments(self) -> Moments:
+        return self.design.moments(self._weights)
+
+    @property
+    def _weights(self) -> FloatArray:
+        return np.ones(self.design.n_rows) if self.targets.weights is None else self.targets.weights
 
     def centred(self, coef: FloatArray) -> FloatArray:
         """The same model, with the intercept taken at the design's centre."""
@@ -52,35 +75,54 @@ class Rows:
     def uncentred(self, coef: FloatArray) -> FloatArray:
         return _move_intercept(coef, -self.design.centre)
 
-    def sample(self, chances: FloatArray) -> tuple["Rows", IntArray]:
-        """Keep each row with its chance, weighted so that sums over the sample are unbiased."""
-        draws = np.random.default_rng(0).random(len(chances), np.float32)
-        kept = np.flatnonzero((draws < chances) & (chances > 0))
+    def evaluate(self, coef: FloatArray) -> Evaluation:
+        return self.design.evaluate(coef, self.targets)
+
+    def gradients(self, evaluations: list[Evaluation]) -> FloatArray:
+        """The loss's gradient at several fits to some of the columns, in one read of them all."""
+        labels, centre = self.targets.labels, self.design.centre
+        residuals = np.concatenate([losses_and_residuals(e.scores, labels)[1] for e in evaluations])
+        residuals = self.targets.weigh(residuals)
+        sums = residuals.sum(axis=1, keepdims=True)
+        slopes = self.design.matrix.transposed_product(residuals) - sums * centre
+        return np.hstack([slopes, sums]).reshape(-1, *self.coef_shape)
+
+    def curvature(self, at: Evaluation) -> Curvature:
+        return curvature_at(self.design, self.targets, at.scores)
+
+    def curvature_of_weights(self) -> Curvature:
+        """As if every row were equally in doubt. Its Hessian is the weighted Gram matrix."""
+        return Curvature(self.design, self._weights[None])
+
+    def thinned(self, curvature: Curvature, count: int, *, guarded: bool) -> Curvature:
+        """About `count` rows' curvature, scaled up. A guard adds the rows of rare columns."""
+        return curvature.thinned(count, self._guard_chances if guarded else None)
+
+    @cached_property
+    def _guard_chances(self) -> FloatArray:
+        """In proportion to each row's share of each column's sum of squares, over all columns."""
+        squared = self.moments.squared[:-1]
+        shares = self.design.row_squares(1 / np.where(squared > 1e-300, squared, np.inf))
+        return ROWS_PER_COLUMN * self.targets.weigh(shares)
+
+    def sample(self, count: int) -> "Rows":
+        """A copy of about `count` rows that favours rare classes, weighted to stand for all."""
+        totals, labels = self.class_totals, self.targets.labels
+        # Half of the sample follows the classes' sizes, and half is shared out equally.
+        rates = count / 2 * (1 / totals.sum() + 1 / len(totals) / np.maximum(totals, 1e-300))
+        chances = self.targets.weigh(rates.take(labels))
+        kept = np.flatnonzero(self.design.lottery < chances)
         targets = self.targets.take(kept)
         targets = targets._replace(weights=targets.weigh(1 / np.minimum(chances[kept], 1.0)))
-        design = design_for(self.design.matrix.take_rows(kept), self.design.centre)
-        return Rows(design, targets), kept
+        return Rows(design_for(self.design.matrix.take_rows(kept), self.design.centre), targets)
 
-    @cached_property
-    def is_even(self) -> bool:
-        """Whether every column spreads over many rows, so that any sample represents it."""
-        if self.design.matrix.sparse:
-            return False
-        squares = np.square(self.design.block(spread_rows(self.design.n_rows, 256)))
-        return bool((squares.sum(axis=1) > 4 * squares.max(axis=1)).all())
-
-    @cached_property
-    def rarity(self) -> FloatArray:
-        """Each row's share of each column's sum of squares, added over the columns.
-
-        A sample that keeps rows with chance k * rarity holds about k rows of every column.
-        """
-        weights = self.targets.weigh(np.ones(self.design.n_rows))
-        squared = self.design.moments(weights).squared[:-1]
-        return weights * self.design.row_squares(1 / np.where(squared > 1e-300, squared, np.inf))
+    def take_columns(self, columns: IntArray) -> "Rows":
+        """A copy of some rising feature columns, about the same centre."""
+        matrix = self.design.matrix.take_columns(columns)
+        return Rows(design_for(matrix, self.design.centre[columns]), self.targets)
 
 
 def _move_intercept(coef: FloatArray, shift: FloatArray) -> FloatArray:
     moved = coef.copy()
-    moved[:, -1] += coef[:, :-1] @ shift
+    moved[..., -1] += coef[..., :-1] @ shift
     return moved

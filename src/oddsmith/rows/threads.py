@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -20,11 +20,29 @@ Result = TypeVar("Result")
 WORK_PER_THREAD = 200_000
 
 
+_N_JOBS: ContextVar[int | None] = ContextVar("n_jobs", default=None)
+
+
 def thread_count() -> int:
     """The cores that this process may use. joblib sets OMP_NUM_THREADS in its workers."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return min(cores or 1, int(limit)) if limit.isdecimal() and int(limit) else cores or 1
+    if limit.isdecimal() and int(limit):
+        cores = min(cores, int(limit))
+    n_jobs = _N_JOBS.get() or cores
+    return min(cores, n_jobs) if n_jobs > 0 else max(cores + 1 + n_jobs, 1)
+
+
+@contextmanager
+def thread_limit(n_jobs: int | None) -> Iterator[None]:
+    """As in joblib, -1 is every core and -2 all but one."""
+    token = _N_JOBS.set(n_jobs)
+    try:
+        yield
+    finally:
+        _N_JOBS.reset(token)
 
 
 @cache

@@ -1,0 +1,109 @@
+"""Fit on some of a Problem's rows. The others get a weight of zero, so nothing is copied."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from oddsmith.arrays import BoolArray, FloatArray, IntArray
+from oddsmith.encoding.labels import renumber
+from oddsmith.errors import InputError, listing
+from oddsmith.fitting.fit import warnings_about
+from oddsmith.fitting.problem import Problem, weigh_classes
+from oddsmith.objective.penalty import Penalty
+from oddsmith.rows.design import Targets
+from oddsmith.rows.rows import Rows, design_for
+from oddsmith.solvers.driver import Settings
+
+
+class Fold(NamedTuple):
+    train: IntArray
+    test: IntArray
+
+
+class FoldFit(NamedTuple):
+    coef: FloatArray
+    """In the user's units, with the intercept last."""
+    scores: FloatArray
+    """Of the test rows: (1, rows) or (classes, rows)."""
+    iterations: int
+    warnings: list[UserWarning]
+
+
+def fit_fold(
+    problem: Problem,
+    fold: Fold,
+    Cs: Sequence[float],
+    l1_ratio: float,
+    settings: Settings,
+    start: FloatArray | None = None,
+) -> Iterator[FoldFit]:
+    """Run it to its end inside `solving()`, and one at a time: gaps are refilled in place."""
+    with _training_on(problem, fold.train) as (part, present):
+        for solution in part.path(Cs, l1_ratio, settings, start if present.all() else None):
+            coef = part.rows.uncentred(solution.coef)
+            scores = solution.evaluation.scores.take(fold.test, axis=1).astype(np.float64)
+            if not present.all():
+                # An absent class is given less chance than half a row would have earned it.
+                rare = -np.log(2 * len(fold.train))
+                coef, scores = _with_absent(coef, present, 0.0), _with_absent(scores, present, rare)
+                coef[~present, -1] = rare
+            yield FoldFit(coef, scores, solution.iterations, warnings_about(solution, part))
+
+
+@contextmanager
+def _training_on(problem: Problem, train: IntArray) -> Iterator[tuple[Problem, BoolArray]]:
+    """Scales, fills and balanced class weights are all learned again, from these rows alone."""
+    whole, gaps, design = problem.targets, problem.gaps, problem.rows.design
+    weights = whole.weigh(np.bincount(train, minlength=design.n_rows).astype(np.float64))
+    present = whole._replace(weights=weights).class_totals() > 0
+    classes = problem.classes[present]
+    if len(classes) < 2:
+        raise InputError(
+            f"A fold has no rows of class {listing(problem.classes[~present])} to train on, which "
+            "leaves it one class. Use fewer folds, or stratified ones."
+        )
+    offset = whole.offset
+    if offset is not None and not present.all():
+        offset = offset[present] if len(classes) > 2 else np.diff(offset[present], axis=0)
+    targets = Targets(renumber(whole.labels, present), len(classes), weights, offset)
+    weighted = weigh_classes(targets, classes, problem.options.class_weight)
+    kind = _TwoOfMany if len(classes) == 2 < len(present) else Problem
+    try:
+        if gaps and gaps.rows:
+            gaps.fill_with_means(weights)
+            design = design_for(problem.matrix, design.centre)
+        rows = Rows(design, weighted)
+        yield (
+            kind(problem.encoder, classes, problem.matrix, targets, rows, problem.options, gaps),
+            present,
+        )
+    finally:
+        if gaps and gaps.rows:
+            gaps.fill_with_means(whole.weights)
+
+
+class _TwoOfMany(Problem):
+    """Softmax over two classes: each takes half of the log-odds, which halves the ridge penalty."""
+
+    def penalty(self, C: float, l1_ratio: float) -> Penalty:
+        penalty = super().penalty(C, l1_ratio)
+        return replace(penalty, l2=penalty.l2 / 2)
+
+
+def _with_absent(values: FloatArray, present: BoolArray, filler: float) -> FloatArray:
+    whole = np.full((len(present), values.shape[1]), filler)
+    whole[present] = values if len(values) > 1 else [[-0.5], [0.5]] * values
+    return whole
+
+
+def refuse_rare_classes(problem: Problem, fewest: int) -> None:
+    labels, weights = problem.targets.labels, problem.targets.weights
+    counts = np.bincount(labels if weights is None else labels[weights > 0])
+    if (rare := counts < fewest).any():
+        raise InputError(
+            f"Class {listing(problem.classes[rare])} has fewer than {fewest} rows, which is too "
+            "few to split for cross-validation. Merge it with another class, or leave it out."
+        )

@@ -1,0 +1,152 @@
+"""A user's data and options, checked and encoded: all that a fit needs but C and l1_ratio."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+
+from oddsmith.arrays import Array, FloatArray
+from oddsmith.encoding.columns import columns_of
+from oddsmith.encoding.encoder import Encoder
+from oddsmith.encoding.gaps import Gaps
+from oddsmith.encoding.labels import class_weights, encode_targets
+from oddsmith.encoding.learning import learn_encoder
+from oddsmith.errors import InputError, listing
+from oddsmith.fitting.options import Options, feature_bounds, penalty_factors
+from oddsmith.fitting.path import solve_path
+from oddsmith.fitting.solver import Solution, solving
+from oddsmith.model.model import Model
+from oddsmith.objective.objective import NotFiniteError
+from oddsmith.objective.penalty import Penalty
+from oddsmith.rows.design import Targets
+from oddsmith.rows.matrix import Matrix
+from oddsmith.rows.rows import Rows
+from oddsmith.solvers.driver import Settings
+
+
+@dataclass(frozen=True)
+class Problem:
+    encoder: Encoder
+    classes: Array
+    matrix: Matrix
+    targets: Targets
+    """With the user's own weights. `rows` has the class weights too."""
+    rows: Rows
+    options: Options
+    gaps: Gaps | None
+    target: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        X: Any,
+        y: Any,
+        options: Options,
+        *,
+        sample_weight: Any = None,
+        offset: Any = None,
+        event: Any = None,
+        is_penalised: bool = True,
+    ) -> Self:
+        """Without a penalty, each category's first level is its baseline."""
+        columns = columns_of(X)
+        if not columns.n_rows or not columns.width:
+            lack = "feature(s)" if columns.n_rows else "rows"
+            shape = (columns.n_rows, columns.width)
+            raise InputError(f"X has 0 {lack} (shape={shape}) while a minimum of 1 is required.")
+        classes, targets = encode_targets(
+            y, columns.n_rows, sample_weight=sample_weight, offset=offset, event=event
+        )
+        encoder, gaps = learn_encoder(
+            columns,
+            targets.weights,
+            categorical=options.categorical,
+            missing=options.missing,
+            baseline=not is_penalised,
+            has_intercept=options.fit_intercept,
+        )
+        matrix = encoder.encode(columns, gaps).matrix
+        weighted = weigh_classes(targets, classes, options.class_weight)
+        with np.errstate(all="ignore"):
+            rows = Rows.of(matrix, weighted, centred=options.fit_intercept)
+        name = getattr(y, "name", None)
+        target = name if name and isinstance(name, str) else None
+        return cls(encoder, classes, matrix, targets, rows, options, gaps, target)
+
+    @contextmanager
+    def solving(self) -> Iterator[None]:
+        """A bad value shows in the first pass, so the data is searched for one only then."""
+        try:
+            with solving():
+                yield
+        except NotFiniteError:
+            self.encoder.refuse_bad_values(self.matrix)
+            raise InputError("The weights, offsets or values are too large to sum.") from None
+
+    def path(
+        self,
+        Cs: Sequence[float],
+        l1_ratio: float,
+        settings: Settings,
+        start: FloatArray | None = None,
+    ) -> Iterator[Solution]:
+        """Run it inside `solving()`. `start` is in the user's units, with the intercept last."""
+        start = None if start is None else self.rows.centred(start)
+        return solve_path(self.rows, partial(self.penalty, l1_ratio=l1_ratio), Cs, settings, start)
+
+    def penalty(self, C: float, l1_ratio: float) -> Penalty:
+        unit = self._unit_penalty
+        return replace(unit, l1=unit.l1 * (l1_ratio / C), l2=unit.l2 * ((1 - l1_ratio) / C))
+
+    @cached_property
+    def _unit_penalty(self) -> Penalty:
+        options, encoder = self.options, self.encoder
+        l1 = np.append(penalty_factors(options.penalty_factor, encoder), 0.0)
+        l2 = l1.copy()
+        if options.standardize:
+            # A constant column is left unscaled: with no penalty, it would rival the intercept.
+            spreads = np.where(self.spreads > 0, self.spreads, 1.0)
+            l1[: len(spreads)] *= spreads
+            l2[: len(spreads)] *= spreads**2
+        held = None
+        if not options.fit_intercept:
+            held = np.zeros(self.rows.coef_shape, bool)
+            held[:, -1] = True
+        return Penalty(l1, l2, feature_bounds(options.bounds, encoder), held)
+
+    @cached_property
+    def means(self) -> FloatArray:
+        """Of the number features, weighted."""
+        count, moments = self.encoder.n_numbers, self.rows.moments
+        return self.rows.design.centre[:count] + moments.plain[:count] / moments.plain[-1]
+
+    @cached_property
+    def spreads(self) -> FloatArray:
+        count, (plain, _, squared) = self.encoder.n_numbers, self.rows.moments
+        if not np.isfinite(squared).all():
+            raise NotFiniteError
+        variance = (squared - plain * (plain / plain[-1]))[:count]
+        return np.sqrt(np.where(variance > 1e-13 * squared[:count], variance, 0.0) / plain[-1])
+
+    def model(self, coef: FloatArray) -> Model:
+        """`coef` is in the user's units, with the intercept last."""
+        means, spreads = (self.means, self.spreads) if self.options.standardize else (None, None)
+        slopes, intercept = coef[:, :-1].copy(), coef[:, -1].copy()
+        return Model(
+            self.encoder, self.classes, slopes, intercept, 0.5, self.target, means, spreads
+        )
+
+
+def weigh_classes(targets: Targets, classes: Array, rule: Any) -> Targets:
+    if rule is None:
+        return targets
+    factors = class_weights(rule, classes, targets.class_totals())
+    if not factors.all():
+        raise InputError(
+            f"class_weight is 0 for {listing(classes[factors == 0])}, which leaves that class no "
+            "finite intercept. Drop its rows instead."
+        )
+    return targets._replace(weights=targets.weigh(factors.take(targets.labels)))

@@ -1,0 +1,42 @@
+"""Solve with a curvature matrix that rounding or collinear columns may have left singular."""
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotrs
+
+from oddsmith.arrays import BoolArray, FloatArray, IntArray
+from oddsmith.objective.objective import NotFiniteError
+
+# Curvature below this share of a column's own is lost in rounding.
+RESOLUTION = 1e-13
+
+
+class Cholesky:
+    """Factorises `matrix + diag(ridge)`. Scaling a column does not affect its accuracy."""
+
+    def __init__(self, matrix: FloatArray, ridge: FloatArray) -> None:
+        own = matrix.diagonal()
+        # A column with no curvature has no gradient either, so any positive value serves.
+        diagonal = own + ridge + 1e-290
+        for damping in RESOLUTION, 1e-10, 1e-7, 1e-3, float(len(own)):
+            damped = matrix.copy()
+            damped.flat[:: len(own) + 1] = diagonal + damping * own
+            self._factor, failed = dpotrf(damped.T, lower=True, clean=False, overwrite_a=True)
+            if not failed:
+                return
+        raise NotFiniteError
+
+    def solve(self, right: FloatArray) -> FloatArray:
+        return dpotrs(self._factor, right, lower=True)[0]
+
+
+def pin_class_sums(matrix: FloatArray, columns: IntArray, floating: BoolArray) -> None:
+    """Adding one number to a column in every class changes no probability: give that curvature.
+
+    `columns` holds the column of each of the matrix's coefficients, class by class.
+    """
+    n_classes = np.count_nonzero(columns == len(floating) - 1)
+    complete = floating & (np.bincount(columns, minlength=len(floating)) == n_classes)
+    order = np.argsort(columns, kind="stable")
+    places = order[complete[columns[order]]].reshape(-1, n_classes)
+    stiffness = matrix.diagonal()[places].min(axis=1) / n_classes
+    matrix[places[:, :, None], places[:, None, :]] += stiffness[:, None, None]

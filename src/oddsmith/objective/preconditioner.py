@@ -1,0 +1,44 @@
+"""The inverse of a sketch plus the ridge penalty."""
+
+import numpy as np
+
+from oddsmith.arrays import FloatArray
+from oddsmith.objective.cholesky import Cholesky
+from oddsmith.objective.penalty import Penalty
+from oddsmith.objective.sketch import Sketch
+
+
+class Preconditioner:
+    """A pooled sketch splits into one copy per eigenvector of the curvature between classes."""
+
+    def __init__(self, sketch: Sketch, penalty: Penalty) -> None:
+        self._sketch, self._held, self._contrasts = sketch, penalty.held, None
+        scales, l2 = np.ones(1), np.broadcast_to(penalty.l2, sketch.diagonal.shape).ravel()
+        if sketch.between_classes is not None:
+            scales, self._contrasts = _contrasts(sketch.between_classes)
+        self._tail = 1 / (scales[:, None] * sketch.diagonal.ravel() + l2 + 1e-290)
+        # Scales within a factor of two share a factorisation.
+        octaves = np.floor(np.log2(scales / scales.max()) + 0.999)
+        self._factors = []
+        for octave in np.unique(octaves) if len(sketch.head) else ():
+            members = np.flatnonzero(octaves == octave)
+            factor = Cholesky(scales[members].mean() * sketch.block, l2[sketch.head])
+            self._factors.append(((members[:, None], sketch.head), factor))
+
+    def solve(self, gradient: FloatArray) -> FloatArray:
+        centred = self._sketch.centred_gradient(gradient)
+        parts = centred.reshape(1, -1) if self._contrasts is None else self._contrasts.T @ centred
+        solved = parts * self._tail
+        for places, factor in self._factors:
+            solved[places] = factor.solve(parts[places].T).T
+        if self._contrasts is None:
+            return self._sketch.plain_step(solved.reshape(gradient.shape))
+        step = self._contrasts @ self._sketch.plain_step(solved)
+        return step if self._held is None else np.where(self._held, 0.0, step)
+
+
+def _contrasts(between_classes: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Eigenvalues and vectors, less the direction that moves all classes alike."""
+    # The matrix has trace 1, so this lifts that direction to the top.
+    scales, vectors = np.linalg.eigh(between_classes + 2 / len(between_classes))
+    return scales[:-1].clip(1e-12), vectors[:, :-1]

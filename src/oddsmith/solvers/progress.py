@@ -1,0 +1,69 @@
+"""Judges, from the steps proposed so far, how far a fit is from the optimum.
+
+Everything is relative to the objective or measured in log-odds, so units do not matter.
+"""
+
+from enum import Enum, auto
+
+import numpy as np
+
+from oddsmith.objective.objective import Point
+from oddsmith.solvers.method import Method, Step
+
+# A step this many tolerances long, in any column's log-odds, is still worth taking.
+SETTLED = 30
+PATIENCE = 12
+
+
+class State(Enum):
+    FAR = auto()
+    CREEPING = auto()
+    """The objective has settled but some coefficient has not: a rare column, or separation."""
+    DONE = auto()
+
+
+class Progress:
+    def __init__(self, method: Method, tol: float, floor: float) -> None:
+        """`floor` stands in for an objective that separation is taking to zero."""
+        self._method, self._tol, self._floor = method, tol, floor
+        self._gains: list[float] = []
+        self._objective, self._stragglers = _Trend(), _Trend()
+
+    def judge(self, point: Point, step: Step) -> State:
+        self._gains.append(abs(step.gain))
+        scale = point.value + self._floor
+        gap = self._gap_after(step)
+        is_noise = not self._objective.is_falling(step.gain) and self.is_lost_in_rounding(point)
+        if gap > self._tol**2 * scale and not is_noise:
+            self._stragglers = _Trend()
+            return State.FAR
+        moving = np.abs(step.change) * self._method.reach() > SETTLED * self._tol
+        if moving.any():
+            at_stake = float(np.abs(step.change * point.gradient)[moving].sum())
+            return State.CREEPING if self._stragglers.is_falling(at_stake) else State.DONE
+        return State.DONE
+
+    def is_lost_in_rounding(self, point: Point) -> bool:
+        return self._gains[-1] <= self._method.objective.rows.rounding * (point.value + self._floor)
+
+    def _gap_after(self, step: Step) -> float:
+        """A cautious estimate of what will remain once this last step is taken."""
+        *earlier, gain = self._gains
+        if step.is_faithful:
+            rate = gain / earlier[-1] if earlier and earlier[-1] else 1.0
+            return gain * min(max(30 * rate, 0.03), 4.0)
+        # A rough model underrates the gap. What recent steps gained bounds it while they shrink.
+        window = 2 + len(earlier) // 6
+        return gain * 100 if len(earlier) < window else gain + sum(earlier[-window:])
+
+
+class _Trend:
+    """Tells a quantity that still shrinks from one that has reached the noise."""
+
+    lowest, waited = np.inf, 0
+
+    def is_falling(self, value: float) -> bool:
+        self.waited += 1
+        if value < self.lowest / 2:
+            self.lowest, self.waited = value, 0
+        return self.waited < PATIENCE

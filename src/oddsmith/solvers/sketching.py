@@ -1,0 +1,36 @@
+"""What the quasi-Newton methods share: a sketch of the Hessian, corrected by each step."""
+
+from abc import abstractmethod
+
+from oddsmith.arrays import FloatArray
+from oddsmith.objective.objective import Objective, Point
+from oddsmith.objective.surveyor import Surveyor
+from oddsmith.solvers.method import Method
+
+
+class SketchingMethod(Method):
+    def __init__(self, surveyor: Surveyor) -> None:
+        self.surveyor = surveyor
+
+    def begin(self, objective: Objective) -> None:
+        self.objective = objective
+        self.surveyor.restart()
+
+    def reach(self) -> FloatArray:
+        return self.surveyor.sketch.reach
+
+    def learn(self, before: Point, after: Point, fraction: float) -> None:
+        self.surveyor.count_pass()
+        if fraction < 0.05:
+            self.surveyor.look_closer()
+        else:
+            self.correct(before, after)
+
+    @abstractmethod
+    def correct(self, before: Point, after: Point) -> None:
+        """Make the model agree with the curvature seen between two points."""
+
+    def vouches_for(self, point: Point) -> bool:
+        if is_outdated := self.surveyor.is_outdated(point.coef):
+            self.surveyor.look_again()
+        return not is_outdated
