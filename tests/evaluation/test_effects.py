@@ -84,6 +84,13 @@ def test_a_long_category_leaves_room_for_other_columns():
     assert [each.feature for each in found] == ["town=H", "town=G", "town=F", "b", "a"]
 
 
+def test_the_levels_of_a_very_long_category_rank_lower():
+    terms = [Number("a"), Category("ticket", tuple(map(str, range(300))), baseline=True)]
+    first, second = effects(model_of(terms, [1, 3, *[0] * 298]))
+    assert (first.feature, second.feature) == ("a", "ticket=1")
+    assert second.odds_ratio == pytest.approx(math.exp(3))
+
+
 def test_a_formula_term_goes_by_its_name_and_qualifies_its_columns():
     both = Product((Value("a", Column("a")), Value("b", Column("b"))))
     model = model_of([Number("a"), Number("b"), Number("c"), both], [0.2, 0, 0.1, math.log(3)])

@@ -1,15 +1,15 @@
 """Whether the probabilities can be taken at face value: calibration slope and intercept."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from oddsmith.arrays import FloatArray
+from oddsmith.model.blockwise import over_blocks
 from oddsmith.model.ranking import Ranking
-from oddsmith.rows.threads import chunks, over_ranges
 
-_BLOCK = 8192
 _COARSE_GROUPS = 4096
 _MANY = 4 * _COARSE_GROUPS
 _MOST_PASSES = 120
@@ -106,11 +106,8 @@ def _coarsened(ranking: Ranking) -> Ranking:
 
 
 def _sums(ranking: Ranking, line: FloatArray) -> _Sums:
-    def of_range(begin: int, end: int) -> FloatArray:
-        return np.sum([_block_sums(ranking, line, each) for each in chunks(begin, end, _BLOCK)], 0)
-
-    count = len(ranking.scores)
-    total = np.sum(over_ranges(of_range, count, count), axis=0)
+    blocks = over_blocks(partial(_block_sums, ranking, line), len(ranking.scores), width=3)
+    total = np.sum(blocks, axis=0)
     return _Sums(total[0], total[1:3], np.array([total[3:5], total[4:6]]))
 
 

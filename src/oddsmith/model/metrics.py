@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.model.blockwise import over_blocks
 from oddsmith.model.calibration import calibration_intercept, calibration_slope
 from oddsmith.model.confusion import Confusion
 from oddsmith.model.model import Model
 from oddsmith.model.ranking import Ranking
 from oddsmith.rows.likelihood import losses_and_residuals
-from oddsmith.rows.threads import chunks, over_ranges
-
-_BLOCK = 32_768
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,10 +109,7 @@ def log_loss_and_brier(
         both = np.array([losses, np.square(residuals).sum(axis=0)])
         return (both if weights is None else both * weights[block]).sum(axis=1)
 
-    def of_range(begin: int, end: int) -> FloatArray:
-        return np.sum([of_block(each) for each in chunks(begin, end, _BLOCK // len(scores))], 0)
-
-    sums = np.sum(over_ranges(of_range, len(labels), scores.size), axis=0)
+    sums = np.sum(over_blocks(of_block, len(labels), len(scores)), axis=0)
     log_loss, brier = (sums / (len(labels) if weights is None else weights.sum())).tolist()
     return log_loss, brier
 
@@ -123,16 +118,22 @@ def against_the_rest(log_odds: FloatArray) -> dict[int, FloatArray]:
     """The log-odds of each class against all others, by its place. Of two, only the event's."""
     if log_odds.ndim == 1:
         return {1: log_odds}
-    scores = np.array(log_odds.T, np.float64, order="C")
-    scores -= scores.max(axis=0)
-    # 1 - p cancels for a row's likeliest class, so the odds of the rest are summed apart.
-    likeliest = scores.argmax(axis=0), np.arange(len(log_odds))
-    scores[likeliest] = -np.inf
-    second = scores.max(axis=0)
-    rest = second + np.log(np.exp(scores - second).sum(axis=0))
-    scores -= np.log1p(np.exp(rest) - np.exp(scores))
-    scores[likeliest] = -rest
-    return dict(enumerate(scores))
+    result = np.empty(log_odds.shape[::-1])
+
+    def fill(block: slice) -> None:
+        scores = np.array(log_odds[block].T, np.float64, order="C")
+        scores -= scores.max(axis=0)
+        # 1 - p cancels for a row's likeliest class, so the odds of the rest are summed apart.
+        likeliest = scores.argmax(axis=0), np.arange(scores.shape[1])
+        scores[likeliest] = -np.inf
+        second = scores.max(axis=0)
+        rest = second + np.log(np.exp(scores - second).sum(axis=0))
+        scores -= np.log1p(np.exp(rest) - np.exp(scores))
+        scores[likeliest] = -rest
+        result[:, block] = scores
+
+    over_blocks(fill, *log_odds.shape)
+    return dict(enumerate(result))
 
 
 def plain(value: Any) -> Any:

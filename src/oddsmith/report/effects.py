@@ -12,6 +12,7 @@ from oddsmith.encoding.terms import Category, MissingFlag, Number, Term
 from oddsmith.model.model import Model
 from oddsmith.report.wording import outcome_name, significant
 
+LONG_CATEGORY = 12
 _PERIODS = {"year": 365.25, "month": 365.25 / 12, "day": 1.0, "hour": 1 / 24}
 # Beyond these shifts in log-odds, a factor is easier to grasp than a percentage.
 _DOUBLING, _TENFOLD = math.log(2), math.log(10)
@@ -74,11 +75,7 @@ class _Amount(NamedTuple):
 
 
 def effects(model: Model, most: int | None = None) -> list[Effect]:
-    """Features that change nothing are left out, and so are all but the `most` strongest.
-
-    One category fills no more than its share of a short list, or three places if that is more:
-    its rare levels would otherwise crowd out every other column.
-    """
+    """Features that change nothing are left out, and so are all but the `most` strongest."""
     encoder = model.encoder
     # Millions of plain columns are ranked as one array, with no term made for each.
     spans = [] if encoder.terms is None else list(encoder.spans())
@@ -118,14 +115,20 @@ def _shifts(model: Model, coef: FloatArray, spans: _Spans) -> FloatArray:
 
 
 def _strongest(shifts: FloatArray, spans: _Spans, most: int | None) -> list[tuple[int, int]]:
-    """The score and feature of each effect to show."""
+    """The score and feature of each effect to show.
+
+    A model does not know how common its levels are, and rare ones get wild odds ratios. So the
+    levels of a long category are marked down, and no category may fill a short list.
+    """
     sizes = np.abs(shifts)
-    if most and np.count_nonzero(sizes) > most:
-        for term, span in spans:
-            if isinstance(term, Category):
-                levels = sizes[:, span]
-                ranked = np.argsort(-levels, axis=None, kind="stable")
-                levels.put(ranked[max(3, most // len(spans)) :], 0.0)
+    room = max(3, most // len(spans)) if most and spans and np.count_nonzero(sizes) > most else None
+    for term, span in spans:
+        if isinstance(term, Category):
+            levels = sizes[:, span]
+            # An indicator's spread falls with the square root of its share of the rows.
+            levels *= min(1.0, math.sqrt(LONG_CATEGORY / len(term.levels)))
+            if room:
+                levels.put(np.argsort(-levels, axis=None, kind="stable")[room:], 0.0)
     sizes = sizes.ravel()
     least = np.partition(sizes, -most)[-most] if most and most < len(sizes) else 0.0
     places = np.flatnonzero((sizes >= least) & (sizes > 0))

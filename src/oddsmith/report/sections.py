@@ -12,7 +12,7 @@ from oddsmith.model.metrics import Metrics
 from oddsmith.model.model import Model
 from oddsmith.report import blocks
 from oddsmith.report.blocks import Tile, bullets, paragraph, section, table
-from oddsmith.report.effects import Effect, effects
+from oddsmith.report.effects import LONG_CATEGORY, Effect, effects
 from oddsmith.report.measures import probability_measures
 from oddsmith.report.wording import count, decimal, outcome_name, percent, ratio, significant
 
@@ -61,7 +61,7 @@ def effects_section(model: Model, most: int = MOST_EFFECTS) -> Markup:
     if not (found := effects(model, most)):
         return section(title, paragraph("No column changes the prediction."))
     sentences = [
-        "The strongest effects, largest first.",
+        "The strongest effects.",
         "Each holds the other columns fixed, and shows a pattern in the data, not a cause.",
         f"An odds ratio above 1 makes {outcome_name(model)} more likely."
         if model.is_binary
@@ -69,6 +69,8 @@ def effects_section(model: Model, most: int = MOST_EFFECTS) -> Markup:
     ]
     if model.spreads is None and model.encoder.n_numbers:
         sentences.append("Numbers are ranked per unit, so their order depends on their units.")
+    if any(len(levels) > LONG_CATEGORY for levels in model.encoder.known_levels.values()):
+        sentences.append("Levels of a long category rank lower, since each covers few rows.")
     names = [blocks.explained(each.feature, each.reading) for each in found]
     return section(title, paragraph(" ".join(sentences)), effects_table(model, found, names))
 
