@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from math import isfinite
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class Reread(Columns):
         matrix = self._columns.numbers(positions)
         numbers = matrix.numbers
         for place, position in enumerate(positions or range(matrix.n_dense)):
-            markers = self._markers(position) if place < matrix.n_dense else []
+            markers = self._markers(position) if place < matrix.n_dense else ()
             if markers and (marked := np.isin(numbers[:, place], markers)).any():
                 numbers = numbers.astype(np.float64, copy=numbers is matrix.numbers)
                 numbers[marked, place] = np.nan
@@ -48,9 +49,14 @@ class Reread(Columns):
     def _column(self, position: int) -> None:
         raise NotImplementedError
 
-    def _markers(self, position: int) -> list[float]:
-        markers = []
-        for cell in self._readings[position].missing if position in self._readings else ():
-            with suppress(ValueError):
-                markers.append(float(cell))
-        return [marker for marker in markers if marker == marker]
+    def _markers(self, position: int) -> tuple[float, ...]:
+        return missing_numbers(self._readings.get(position))
+
+
+def missing_numbers(reading: Reading | None) -> tuple[float, ...]:
+    """The numbers, such as -999, that meant "no value" in a number column."""
+    numbers = set()
+    for word in reading.missing if reading and reading.kind == "number" else ():
+        with suppress(ValueError):
+            numbers.add(float(word))
+    return tuple(sorted(filter(isfinite, numbers)))

@@ -91,7 +91,7 @@ def draw_sample(text: str, data: Any, options: PerRow, event: Any) -> Sample:
     types = {str(name): kind for name, kind in frame.schema.items() if name in (held.names or ())}
     readings = readings_of(types, factors)
     layout = lay_out(formula, variables, offsets, source_of(held), readings, len(response.classes))
-    with _numbered_as_in_data(used):
+    with numbered_as_in_data(used):
         matrix = _encode(layout, held)
     return Sample(
         layout,
@@ -193,7 +193,7 @@ def _encode(layout: Layout, held: Held) -> Matrix:
 
 
 @contextmanager
-def _numbered_as_in_data(used: BoolArray) -> Iterator[None]:
+def numbered_as_in_data(used: BoolArray) -> Iterator[None]:
     try:
         yield
     except RowError as error:

@@ -80,6 +80,11 @@ class Formula(NamedTuple):
     def atoms(self) -> list[Atom]:
         return list(dict.fromkeys([*(atom for term in self.terms for atom in term), *self.offsets]))
 
+    def columns(self, known: Collection[str]) -> list[str]:
+        """Those of the `known` columns that a fit reads."""
+        atoms = [self.response, *self.atoms()]
+        return [name for atom in atoms for name in atom.mentions(known)]
+
 
 def marked(message: str, formula: str, start: int, length: int = 1) -> InputError:
     first = max(start - 50, 0)

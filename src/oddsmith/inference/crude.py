@@ -1,0 +1,36 @@
+"""Crude odds ratios beside the adjusted ones."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from oddsmith.errors import InputError
+from oddsmith.inference.estimates import Table
+from oddsmith.inference.fit import Fit
+
+_SHOWN = ("odds_ratio", "odds_ratio_low", "odds_ratio_high", "p")
+
+
+def crude_and_adjusted(fit: Fit, adjusted: Table, tabulate: Callable[[Fit], Table]) -> Table:
+    """A term's crude fit has the same rows, and only the terms made of its own columns.
+
+    So `age` keeps `I(age^2)`, and an interaction keeps its main effects.
+    """
+    layout = fit.sample.layout
+    if not layout.has_intercept or not layout.terms:
+        raise InputError("Crude odds ratios need a formula with an intercept and a term.")
+    crude = {name: np.full(fit.likelihood.size, np.nan) for name in _SHOWN}
+    for columns in dict.fromkeys(frozenset(term.product.columns) for term in layout.terms):
+        within = [term for term in layout.terms if columns.issuperset(term.product.columns)]
+        own = [term.features for term in within if columns == set(term.product.columns)]
+        alone = Fit.of(fit.sample, layout.places(within), fit.is_firth)
+        shared = np.intersect1d(np.concatenate(own), fit.likelihood.places)
+        table = tabulate(alone)
+        for name, values in crude.items():
+            values[fit.coefficients_of(shared)] = table[name][alone.coefficients_of(shared)]
+    slopes = fit.coefficients_of(fit.likelihood.features)
+    labels = {n: [adjusted[n][i] for i in slopes] for n in ("class", "term") if n in adjusted}
+    sides = {"crude": crude, "adjusted": adjusted}
+    return labels | {
+        f"{side}_{n}": table[n][slopes] for side, table in sides.items() for n in _SHOWN
+    }

@@ -1,0 +1,142 @@
+"""A finished fit, with its rows: what every statistic beyond the table is worked out from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from oddsmith.arrays import BoolArray, FloatArray, IntArray
+from oddsmith.errors import InputError
+from oddsmith.fitting.separation import _null_space as null_space
+from oddsmith.inference.firth import Firth
+from oddsmith.inference.information import limit_root, model_root, score_variances
+from oddsmith.inference.likelihood import Likelihood, Optimum
+from oddsmith.inference.sample import Sample
+from oddsmith.model.model import Model
+from oddsmith.rows.design import Evaluation
+from oddsmith.rows.likelihood import curvatures, probabilities
+from oddsmith.rows.margins import Margins
+from oddsmith.solvers.driver import Verdict
+
+
+class Separated(NamedTuple):
+    """Masks over the flat coefficients, in the user's units."""
+
+    infinite: BoolArray
+    """Those that carry the separation."""
+    undetermined: BoolArray
+    """All that have no finite estimate."""
+    directions: FloatArray
+    n_rows: int
+
+
+@dataclass(frozen=True)
+class Fit:
+    likelihood: Likelihood
+    is_firth: bool
+    optimum: Optimum
+
+    @classmethod
+    def of(cls, sample: Sample, places: IntArray, is_firth: bool) -> Self:
+        """Places that repeat earlier ones are left out."""
+        likelihood = Likelihood.of(sample, places).with_only(places)
+        if not likelihood.size:
+            raise InputError("The formula leaves no coefficient to estimate.")
+        optimum = (Firth(likelihood) if is_firth else likelihood).minimise()
+        solution = optimum.solution
+        if solution and solution.verdict is not Verdict.CONVERGED and not solution.separation:
+            raise _unsettled()
+        return cls(likelihood, is_firth, optimum)
+
+    @property
+    def sample(self) -> Sample:
+        return self.likelihood.sample
+
+    def refit(self, start: FloatArray, fixed: Sequence[int]) -> Optimum:
+        return (Firth(self.likelihood) if self.is_firth else self.likelihood).minimise(start, fixed)
+
+    @cached_property
+    def coef(self) -> FloatArray:
+        """Flat, in the user's units."""
+        return self.likelihood.uncentred(self.optimum.coef)
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        return self.likelihood.rows.evaluate(self.likelihood.spread(self.optimum.coef))
+
+    @property
+    def scores(self) -> FloatArray:
+        """One column for each row of the sample."""
+        return self.evaluation.scores[:, : self.sample.matrix.n_rows]
+
+    def errors(self) -> FloatArray:
+        """(classes, rows): observed less fitted shares, free of the rounding in 1 - p."""
+        chances, shares = probabilities(self.scores), self.sample.response.shares()
+        if not self.sample.response.is_binary:
+            return shares - chances
+        error = shares[1] * chances[0] - shares[0] * chances[1]
+        return np.array([-error, error])
+
+    @cached_property
+    def root(self) -> FloatArray:
+        """Of the model-based covariance, about the centre."""
+        if self.is_firth:
+            return Firth(self.likelihood).root(self.optimum.coef)
+        return self._information_root
+
+    @cached_property
+    def _information_root(self) -> FloatArray:
+        curvature = self.likelihood.rows.curvature(self.evaluation)
+        try:
+            if self.separated:
+                return limit_root(self.likelihood, curvature, self.separated.directions)
+            return model_root(self.likelihood, curvature)
+        except np.linalg.LinAlgError:
+            raise _unsettled() from None
+
+    @cached_property
+    def leverages(self) -> FloatArray:
+        if not self.sample.response.is_binary:
+            raise InputError("Leverage, and what rests on it, needs a target with two classes.")
+        variances = score_variances(self.likelihood, self.likelihood.design, self._information_root)
+        return self.sample.response.weigh(curvatures(self.scores[0])) * variances
+
+    @cached_property
+    def separated(self) -> Separated | None:
+        likelihood, solution = self.likelihood, self.optimum.solution
+        if solution is None or solution.separation is None:
+            return None
+        everything = np.ones(likelihood.rows.coef_shape, bool)
+        gram = Margins(likelihood.rows, solution.evaluation).overlap_gram(everything)
+        reach = likelihood.rows.moments.reach()[likelihood.slots[1]]
+        basis = null_space(likelihood.among_free(gram) / reach / reach[:, None]) / reach[:, None]
+        # An intercept can be finite although the one at the centre is not, and the reverse.
+        undetermined = np.abs(likelihood.uncentred(basis.T) * reach).max(axis=0) > 1e-6
+        infinite = undetermined & (
+            solution.separation.culprits[likelihood.slots] | (basis.shape[1] == 1)
+        )
+        return Separated(infinite, undetermined, basis, solution.separation.n_rows)
+
+    def model(self) -> Model:
+        layout, response = self.sample.layout, self.sample.response
+        coef = np.zeros((self.likelihood.rows.coef_shape[0], layout.encoder.n_features + 1))
+        places = self.likelihood.places
+        coef[not response.is_binary :, places] = self.coef.reshape(-1, len(places))
+        for offset in layout.offsets:
+            coef[:, offset.features] = 1.0
+        slopes, intercept = coef[:, :-1].copy(), coef[:, -1].copy()
+        return Model(layout.encoder, response.classes, slopes, intercept, target=response.column)
+
+    def coefficients_of(self, features: IntArray) -> list[int]:
+        """Where these features' coefficients lie among the flat ones, for every class."""
+        chosen = np.isin(self.likelihood.places, features)
+        return np.flatnonzero(np.resize(chosen, self.likelihood.size)).tolist()
+
+
+def _unsettled() -> InputError:
+    return InputError(
+        "The fit did not converge, so it has no valid standard errors. The usual causes are "
+        "extreme values, and columns that nearly repeat each other: try scale() or poly()."
+    )

@@ -1,0 +1,57 @@
+"""Refits with chosen coefficients held: profile limits, and likelihood-ratio statistics."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from oddsmith.arrays import FloatArray
+from oddsmith.inference.estimates import normal_quantile
+from oddsmith.inference.fit import Fit
+
+MOST_REFITS = 60
+
+
+def profile_limits(fit: Fit, level: float, chosen: Sequence[int] | None = None) -> FloatArray:
+    """Return (coefficients, 2). Those with no finite estimate, or not `chosen`, get NaN."""
+    quantile, limits = normal_quantile(level), np.full((fit.likelihood.size, 2), np.nan)
+    moves = fit.likelihood.uncentred(fit.root.T)
+    for place in range(len(limits)) if chosen is None else chosen:
+        if not (fit.separated and fit.separated.undetermined[place]):
+            error = float(np.linalg.norm(moves[:, place]))
+            path = fit.root @ moves[:, place] / error
+            for side, sign in enumerate([-1, 1]):
+                distance = _distance(fit, place, sign * path, quantile)
+                limits[place, side] = fit.coef[place] + sign * error * distance
+    return limits
+
+
+def _distance(fit: Fit, place: int, path: FloatArray, quantile: float) -> float:
+    """How many standard errors along `path` the root of the deviance's rise reaches `quantile`.
+
+    That root is nearly a straight line, so the secant method needs three or four refits.
+    """
+    best = fit.optimum
+    low, high, last, last_root, distance = 0.0, np.inf, 0.0, 0.0, quantile
+    for _ in range(MOST_REFITS):
+        held = fit.refit(best.coef + distance * path, [place])
+        path = (held.coef - best.coef) / distance
+        root = np.sqrt(2 * max(held.loss - best.loss, 0.0))
+        low, high = (distance, high) if root < quantile else (low, distance)
+        rate = (root - last_root) / (distance - last)
+        step = (quantile - root) / rate if rate > 0 else np.inf
+        if abs(step) < 1e-8 * distance or high - low < 1e-8 * distance:
+            return float(np.clip(distance + step, low, high))
+        last, last_root, distance = distance, root, distance + step
+        if not low < distance < min(high, 3 * last):
+            distance = min((low + high) / 2, 3 * last)
+    return np.inf
+
+
+def ratio_statistic(fit: Fit, zeroed: Sequence[int]) -> float:
+    """Twice the rise in the loss when these coefficients are held at zero."""
+    start = fit.optimum.coef.copy()
+    start[list(zeroed)] = 0.0
+    # An intercept of zero in the user's units is met, and surely in range, with no slopes at all.
+    if fit.separated or any(place % len(fit.likelihood.places) == 0 for place in zeroed):
+        start[:] = 0.0
+    return 2 * max(fit.refit(start, zeroed).loss - fit.optimum.loss, 0.0)
