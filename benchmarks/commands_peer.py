@@ -31,7 +31,7 @@ def fit(data, target, output, C=None):
     )
     # Of its solvers, this is the fastest on these tables.
     solver = {"solver": "newton-cholesky"}
-    tuned = LogisticRegressionCV(scoring="neg_log_loss", l1_ratios=(0,), **solver)
+    tuned = LogisticRegressionCV(cv=4, scoring="neg_log_loss", l1_ratios=(0,), **solver)
     model = make_pipeline(encoder, LogisticRegression(C=float(C), **solver) if C else tuned)
     if len(X) > HOLDOUT_ABOVE:
         X_fit, X_held, y_fit, held = train_test_split(X, y, test_size=0.2, random_state=0)

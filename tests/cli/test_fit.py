@@ -11,6 +11,7 @@ import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
+import oddsmith
 from oddsmith.model.file import read_model
 
 GERMAN_CREDIT = Path(__file__).parents[2] / "examples/german_credit.csv"
@@ -70,6 +71,14 @@ def test_fit_and_predict_match_scikit_learn(fit, cli, customers):
     np.testing.assert_allclose(scored["probability"], peer.predict_proba(X)[:, 1], atol=1e-6)
 
 
+def test_the_saved_model_loads_and_refits_in_python(fit, customers):
+    result, model, _ = fit(customers, "--l1-ratio", "0.5")
+    loaded = oddsmith.load("model.json")
+    assert (loaded.C, loaded.l1_ratio) == (result["C"], 0.5)
+    loaded.fit(customers.drop(columns="churn"), customers["churn"])
+    np.testing.assert_allclose(loaded.coef_, model.coef, atol=1e-3)
+
+
 def test_the_summary_says_what_a_person_needs(cli):
     outcome = cli("fit", GERMAN_CREDIT, "--target", "risk", "--event", "BAD")
     for words in "1,000 rows", "The event is 'bad'", "Log loss", "AUC", "odds of risk = bad":
@@ -124,7 +133,7 @@ def test_spellings_of_the_target_are_one_class_and_blanks_are_left_out(fit, cust
 
 def test_identifiers_and_constants_are_left_out(fit, customers):
     rows = np.random.default_rng(0).permutation(300)
-    extra = {"row": rows, "user_id": rows * 977, "email": [f"{n}@example.com" for n in rows]}
+    extra = {"row": rows, "user_id": rows // 3 * 977, "email": [f"{n}@example.com" for n in rows]}
     customers = customers.assign(**extra, country="NO", salary=rows * 977)
     result, model, notes = fit(customers, "-C", "1")
     assert model.encoder.names == ("spend", "plan", "noise", "salary")

@@ -48,7 +48,6 @@ def fit(
 
     from oddsmith.cli.fit_summary import Summary
     from oddsmith.cli.training import Roles, read_training
-    from oddsmith.model.file import write_model
 
     roles = Roles(target, event, weight, drop or [], keep or [], categorical or [])
     training = read_training(data, reading, roles)
@@ -59,7 +58,7 @@ def fit(
         note(sentence)
     # Files first, so that a closed pipe, as from `| head`, cannot cost the model.
     if output:
-        write_model(output, summary.model)
+        summary.save(output)
     if report:
         summary.write_report(report)
     if json:

@@ -8,16 +8,19 @@ import msgspec
 import numpy as np
 
 from oddsmith.arrays import FloatArray
-from oddsmith.cli.terminal import counted, progress, show, show_table
+from oddsmith.cli.terminal import counted, progress, show
 from oddsmith.cli.training import Training
 from oddsmith.encoding.factors import level_text
 from oddsmith.errors import listing
+from oddsmith.estimators.arguments import to_json
 from oddsmith.fitting.assess import PARTS, assess
 from oddsmith.fitting.options import Options
 from oddsmith.fitting.problem import Problem
+from oddsmith.model.file import write_model
 from oddsmith.model.metrics import Metrics, measure
 from oddsmith.model.model import Model
 from oddsmith.report.effects import effects
+from oddsmith.report.grid import Grid
 from oddsmith.report.wording import decimal, percent, significant
 
 MOST_EFFECTS = 8
@@ -28,6 +31,9 @@ class Figures(NamedTuple):
     log_loss: float
     auc: float
     accuracy: float
+
+    def row(self, name: str) -> list[str]:
+        return [name, decimal(self.log_loss, 4), decimal(self.auc), percent(self.accuracy)]
 
 
 @dataclass(frozen=True)
@@ -44,16 +50,11 @@ class Summary:
 
     @classmethod
     def of(cls, training: Training, C: float | None, l1_ratio: float) -> Self:
-        options = Options(
-            standardize=training.is_table,
-            categorical=training.categorical,
-            missing="indicator" if training.is_table else "error",
-        )
         with progress("Fitting") as advance:
             problem = Problem.of(
                 training.features,
                 training.labels,
-                options,
+                Options(**training.options()),
                 sample_weight=training.weights,
                 event=training.event,
                 is_penalised=np.inf != C,
@@ -74,6 +75,14 @@ class Summary:
             training, model, result.C, C is None, l1_ratio, shares, held_out, baseline, warnings
         )
 
+    def save(self, path: Path) -> None:
+        """With the arguments under which `LogisticRegression` would fit the same model."""
+        penalty = {"C": self.C, "l1_ratio": self.l1_ratio}
+        arguments = {
+            name: to_json(each) for name, each in (self.training.options() | penalty).items()
+        }
+        write_model(path, self.model, "LogisticRegression", {"arguments": arguments})
+
     def show(self) -> None:
         columns = counted(self.model.encoder.width, "column")
         show(f"Fitted {self.model.target} on {counted(self._n_rows, 'row')} and {columns}.")
@@ -82,14 +91,8 @@ class Summary:
         if self.l1_ratio:
             show(self._selection())
         show(f"\nHeld out: {self._validation()}.")
-        rows = {"Model": self._figures(), "No features": self.baseline}
-        show_table(
-            ["", "Log loss", "AUC", "Accuracy"],
-            [
-                [name, decimal(loss, 4), decimal(auc), percent(accuracy)]
-                for name, (loss, auc, accuracy) in rows.items()
-            ],
-        )
+        rows = [self._figures().row("Model"), self.baseline.row("No features")]
+        show(str(Grid(["", "Log loss", "AUC", "Accuracy"], rows, "<>>>")))
         if self.held_out.log_loss >= self.baseline.log_loss:
             show("The columns predict no better than the classes' shares alone.")
         if strongest := effects(self.model, MOST_EFFECTS):

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -32,21 +32,6 @@ def show_bytes(text: bytes) -> None:
     """UTF-8 text that a program gets unchanged."""
     sys.stdout.buffer.write(printable(text.decode()).encode() if sys.stdout.isatty() else text)
     sys.stdout.buffer.flush()
-
-
-def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str = "") -> None:
-    """`align` has a `<` or `>` for each column. By default only the first is on the left."""
-    from rich.cells import cell_len
-
-    lines = [[printable(cell).replace("\n", "\\n") for cell in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    sides = align or "<".ljust(len(header), ">")
-    for line in lines:
-        cells = []
-        for cell, width, side in zip(line, widths, sides, strict=True):
-            padding = " " * (width - cell_len(cell))
-            cells.append(cell + padding if side == "<" else padding + cell)
-        show("  ".join(cells).rstrip())
 
 
 def show_json(result: Any) -> None:

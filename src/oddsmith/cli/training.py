@@ -50,6 +50,16 @@ class Training:
     def is_table(self) -> bool:
         return isinstance(self.features, pl.DataFrame)
 
+    def options(self) -> dict[str, Any]:
+        """LIBSVM has no gaps and comes scaled. Standardising would inflate its rare features."""
+        if not self.is_table:
+            return {}
+        return {
+            "standardize": True,
+            "missing": "indicator",
+            "categorical": self.categorical or None,
+        }
+
 
 def read_training(data: str, options: FileOptions, roles: Roles) -> Training:
     table, roles = _read(data, options, roles)

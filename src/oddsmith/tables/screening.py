@@ -9,6 +9,7 @@ from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.tables.text import is_nearly_unique
 
 _FEWEST_ROWS = 10
+_FEWEST_IDS = 20
 _NAMED_ID = re.compile(r"(^|[\W_])(?i:id)$|[a-z](Id|ID)$")
 _GLANCE_ROWS = 2_000
 _LEAK_ROWS_PER_CLASS = 3_000
@@ -21,7 +22,7 @@ def is_constant(column: pl.Series) -> bool:
 
 
 def is_identifier(column: pl.Series) -> bool:
-    """Nearly unique text, or whole numbers that never repeat and count rows or are called `id`."""
+    """Nearly unique text, or whole numbers that count the rows or are many and called `id`."""
     filled = column.count()
     if filled < _FEWEST_ROWS:
         return False
@@ -29,10 +30,12 @@ def is_identifier(column: pl.Series) -> bool:
         return is_nearly_unique(len(column.dtype.categories), filled)
     if column.dtype == pl.String:
         return is_nearly_unique(column.drop_nulls().n_unique(), filled)
-    if not column.dtype.is_integer() or column.head(_GLANCE_ROWS).is_duplicated().any():
+    if not column.dtype.is_integer():
         return False
-    counts_rows = column.max() - column.min() < 1.2 * len(column)  # type: ignore[operator]
-    return bool(counts_rows or _NAMED_ID.search(column.name)) and column.n_unique() == len(column)
+    if _NAMED_ID.search(column.name):
+        return column.n_unique() >= min(_FEWEST_IDS, len(column))
+    span = column.max() - column.min() + 1  # type: ignore[operator]
+    return len(column) <= span <= 1.2 * len(column) and column.n_unique() == len(column)
 
 
 def leaking_columns(frame: pl.DataFrame, labels: IntArray) -> list[str]:
