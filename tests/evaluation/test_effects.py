@@ -91,6 +91,12 @@ def test_the_levels_of_a_very_long_category_rank_lower():
     assert second.odds_ratio == pytest.approx(math.exp(3))
 
 
+def test_features_can_be_left_out_of_the_ranking():
+    model = model_of([Number("a"), Number("b"), Number("c")], [1, 3, 2])
+    found = effects(model, 2, among=np.array([True, False, True]))
+    assert [each.feature for each in found] == ["c", "a"]
+
+
 def test_a_formula_term_goes_by_its_name_and_qualifies_its_columns():
     both = Product((Value("a", Column("a")), Value("b", Column("b"))))
     model = model_of([Number("a"), Number("b"), Number("c"), both], [0.2, 0, 0.1, math.log(3)])

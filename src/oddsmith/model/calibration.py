@@ -106,7 +106,8 @@ def _coarsened(ranking: Ranking) -> Ranking:
 
 
 def _sums(ranking: Ranking, line: FloatArray) -> _Sums:
-    blocks = over_blocks(partial(_block_sums, ranking, line), len(ranking.scores), width=3)
+    # This width keeps a block under 10,000 rows, above which OpenBLAS starts threads of its own.
+    blocks = over_blocks(partial(_block_sums, ranking, line), len(ranking.scores), width=4)
     total = np.sum(blocks, axis=0)
     return _Sums(total[0], total[1:3], np.array([total[3:5], total[4:6]]))
 

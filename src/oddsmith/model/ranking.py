@@ -153,7 +153,7 @@ def _delong(
 
 
 def _sorted(keys: FloatArray) -> tuple[IntArray, FloatArray]:
-    """The order of float64 keys and the keys in it, in a third of `argsort`'s time.
+    """The order of float64 keys and the keys in it, in under half of `argsort`'s time.
 
     Each row's number rides through a plain sort in the last bits of its key. That leaves only
     close neighbours out of order, which a merge sort repairs in about one pass.

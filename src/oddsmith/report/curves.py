@@ -11,7 +11,7 @@ from oddsmith.model.ranking import Ranking
 from oddsmith.report.charts import Axis, Chart, Line
 
 _POINTS = 400
-_LEAST_LIFT_SHARE = 0.01
+_LEAST_SHARE = 0.01
 
 Points = tuple[FloatArray, FloatArray]
 
@@ -33,7 +33,7 @@ class Cuts(NamedTuple):
         """Lift among the first few rows is noise, so it starts at one in a hundred."""
         flagged = (self.found + self.mistaken) / (self.ranking.n_events + self.ranking.n_others)
         lift = share(self.found / self.ranking.n_events, flagged)
-        return flagged, np.where(flagged < _LEAST_LIFT_SHARE, np.nan, lift)
+        return flagged, np.where(flagged < _LEAST_SHARE, np.nan, lift)
 
 
 def curve_charts(rankings: dict[str, Ranking]) -> dict[str, Chart]:
@@ -41,6 +41,7 @@ def curve_charts(rankings: dict[str, Ranking]) -> dict[str, Chart]:
     cuts = {label: _spread_cuts(ranking) for label, ranking in rankings.items()}
     rates = [each.n_events / (each.n_events + each.n_others) for each in rankings.values()]
     chance = [_guide(rates[0], rates[0])] if len(set(rates)) == 1 else []
+    precisions = {label: each.precision_recall() for label, each in cuts.items()}
     lifts = {label: each.lift() for label, each in cuts.items()}
     bins = {label: _calibration(ranking) for label, ranking in rankings.items()}
     top = max(float(np.max(points)) for points in bins.values())
@@ -55,8 +56,8 @@ def curve_charts(rankings: dict[str, Ranking]) -> dict[str, Chart]:
         "precision_recall": Chart(
             "Precision and recall",
             Axis("Recall", percent=True),
-            Axis("Precision", percent=True),
-            [*chance, *(Line(*each.precision_recall(), label) for label, each in cuts.items())],
+            Axis("Precision", high=max(map(_precision_reach, precisions.values())), percent=True),
+            [*chance, *(Line(*points, label) for label, points in precisions.items())],
             "Finding more of the cases usually means being right less often.",
         ),
         "calibration": Chart(
@@ -78,6 +79,12 @@ def curve_charts(rankings: dict[str, Ranking]) -> dict[str, Chart]:
 
 def _guide(left: float, right: float) -> Line:
     return Line([0, 1], [left, right], style="guide")
+
+
+def _precision_reach(points: Points) -> float:
+    """A rare event needs a shorter axis, which the luck of the first few rows must not stretch."""
+    recall, precision = points
+    return min(1.0, 1.5 * float(precision[recall >= _LEAST_SHARE].max()))
 
 
 def _spread_cuts(ranking: Ranking) -> Cuts:

@@ -74,14 +74,17 @@ class _Amount(NamedTuple):
         return sentence + "."
 
 
-def effects(model: Model, most: int | None = None) -> list[Effect]:
-    """Features that change nothing are left out, and so are all but the `most` strongest."""
+def effects(model: Model, most: int | None = None, among: BoolArray | None = None) -> list[Effect]:
+    """Features that change nothing are left out, and so are all but the `most` strongest.
+
+    `among` flags the features to consider, for a caller that knows which are too rare to matter.
+    """
     encoder = model.encoder
     # Millions of plain columns are ranked as one array, with no term made for each.
     spans = [] if encoder.terms is None else list(encoder.spans())
     coef = model.coef if model.is_binary else model.coef - model.coef.mean(axis=0)
     shifts, entangled, found = _shifts(model, coef, spans), _entangled(spans), []
-    for score, feature in _strongest(shifts, spans, most):
+    for score, feature in _strongest(shifts if among is None else shifts * among, spans, most):
         name, shift = encoder.feature_name(feature), float(shifts[score, feature])
         term, span = _term_of(feature, spans) if spans else (Number(name), slice(0, 0))
         if isinstance(term, Category):

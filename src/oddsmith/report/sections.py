@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from markupsafe import Markup
 
+from oddsmith.arrays import BoolArray
 from oddsmith.encoding.factors import level_text
+from oddsmith.encoding.products import Product
 from oddsmith.encoding.terms import Category, MissingFlag, Number, Term
 from oddsmith.errors import listing
 from oddsmith.model.metrics import Metrics
@@ -47,19 +49,20 @@ def _verdict(metrics: Metrics) -> list[str]:
         sentences.append(f"All are '{labels[shares.argmax()]}', so some measures are undefined.")
     else:
         sentences.append(
-            f"Of these, {percent(shares[1])} are '{labels[1]}'. Shown one '{labels[1]}' row and "
-            f"one '{labels[0]}' row, the model tells which is which {percent(metrics.auc)} of "
-            "the time."
+            f"Of these, {percent(shares[1])} are '{labels[1]}'. Shown one of those and one of "
+            f"the rest, the model tells which is which {percent(metrics.auc)} of the time."
         )
     if metrics.log_loss > metrics.baseline_log_loss:
         sentences.append("Its probabilities are worse here than the class shares alone.")
     return sentences
 
 
-def effects_section(model: Model, most: int = MOST_EFFECTS) -> Markup:
+def effects_section(
+    model: Model, most: int = MOST_EFFECTS, among: BoolArray | None = None
+) -> Markup:
     title = "What moves the odds"
-    if not (found := effects(model, most)):
-        return section(title, paragraph("No column changes the prediction."))
+    if not (found := effects(model, most, among)):
+        return section(title, paragraph("There is no effect to show."))
     sentences = [
         "The strongest effects.",
         "Each holds the other columns fixed, and shows a pattern in the data, not a cause.",
@@ -71,6 +74,8 @@ def effects_section(model: Model, most: int = MOST_EFFECTS) -> Markup:
         sentences.append("Numbers are ranked per unit, so their order depends on their units.")
     if any(len(levels) > LONG_CATEGORY for levels in model.encoder.known_levels.values()):
         sentences.append("Levels of a long category rank lower, since each covers few rows.")
+    if among is not None and not among.all():
+        sentences.append("Features that few rows hold are left out.")
     names = [blocks.explained(each.feature, each.reading) for each in found]
     return section(title, paragraph(" ".join(sentences)), effects_table(model, found, names))
 
@@ -136,7 +141,9 @@ def _use(model: Model, term: Term, feature: int) -> str:
     if isinstance(term, MissingFlag):
         return "missing values take the mean and set a flag"
     if not isinstance(term, Number):
-        return f"in {term.subject}"
+        return (
+            f"in {term.label}" if isinstance(term, Product) else f"as {term.n_features:,} features"
+        )
     reading = model.encoder.readings.get(term.column)
     if reading and reading.kind in ("date", "boolean"):
         return "date" if reading.kind == "date" else "true or false"
