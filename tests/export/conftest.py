@@ -46,6 +46,8 @@ class Scored(NamedTuple):
 
 
 class Database:
+    format = "sql"
+
     def __init__(self, dialect, connection):
         self.dialect, self.connection = dialect, connection
 
@@ -61,6 +63,9 @@ class Database:
         )
         self.connection.execute(f"DROP TABLE IF EXISTS {table}")
         self.connection.execute(f"CREATE TABLE {table} ({columns})")
+        if self.dialect == "duckdb":  # It binds parameters very slowly.
+            self.connection.from_arrow(frame.to_arrow()).insert_into(table)
+            return
         rows = frame.with_columns(pl.selectors.temporal().cast(pl.String)).rows()
         marks = ", ".join(["%s" if self.dialect == "postgres" else "?"] * frame.width)
         self.connection.cursor().executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
@@ -128,6 +133,8 @@ def _in_days(frame):
 
 
 class Onnx:
+    format = "onnx"
+
     def run(self, graph, frame):
         import onnx
         import onnxruntime
@@ -157,6 +164,8 @@ def onnx():
 
 
 class Pmml:
+    format = "pmml"
+
     def run(self, document, frame):
         import pypmml
 

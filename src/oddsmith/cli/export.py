@@ -21,7 +21,7 @@ _TAKES = {
     "date": "days since 1970",
 }
 _TAKES_IN = {
-    "sql": {"date": "dates, or days since 1970"},
+    "sql": {"date": "dates (or days since 1970)"},
     "onnx": {"text": "text (empty where missing)", "boolean": "1 for true and 0 for false"},
 }
 
@@ -72,10 +72,10 @@ def export(
     else:
         sys.stdout.buffer.write(contents)
         sys.stdout.buffer.flush()
-    what = format.upper()
+    if output:
+        note(f"Wrote {output}.")
     if format == "sql":
-        what += f" for {dialect or 'sqlite'} that scores the table {table or 'data'!r}"
-    note(f"Wrote {what}{f' to {output}' if output else ''}.")
+        note(f"The query is for {dialect or 'sqlite'}, and scores the table {table or 'data'!r}.")
     _note_columns(model, format)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial, reduce
 from itertools import product
-from math import isfinite
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from oddsmith.encoding.encoder import Encoder
 from oddsmith.encoding.factors import level_text
 from oddsmith.encoding.products import Product
 from oddsmith.encoding.reading import Reading
+from oddsmith.encoding.rereading import missing_numbers
 from oddsmith.encoding.spellings import MISSING_TEXT, Spellings
 from oddsmith.encoding.terms import Category, MissingFlag, Number, Term
 from oddsmith.errors import InputError
@@ -173,17 +173,22 @@ def _lookup(value: Node, levels: Mapping[str, Numbers], unseen: Numbers, blank: 
         table.update(levels.items())
     else:
         spellings = Spellings(value.reading)
-        for cell in (
-            *value.reading.spellings,
-            *value.reading.missing,
-            *sorted(MISSING_TEXT),
-            "",
-            " ",
-        ):
+        for cell in _likely_cells(value.reading):
             level = spellings.level(cell)
             if level is None or level in levels:
                 table[cell] = blank if level is None else levels[level]
     return Lookup(value, table, unseen, blank)
+
+
+def _likely_cells(reading: Reading) -> Iterator[str]:
+    """The training file's cells, and what Python reads alike among those that tables often hold."""
+    yield from reading.spellings
+    # A database writes 3 as 3.0 in a column that also holds 3.5.
+    yield from (f"{cell}.0" for cell in reading.spellings if cell.isdecimal())
+    # A reading keeps its missing words without their padding.
+    for word in "", *reading.missing:
+        yield from (word, f" {word}", f"{word} ")
+    yield from sorted(MISSING_TEXT)
 
 
 def _level_number(level: str) -> float | None:
@@ -202,7 +207,7 @@ def describe_inputs(encoder: Encoder) -> dict[str, Input]:
         levels = None if name in computed else encoder.known_levels.get(name)
         kind = _kind(reading, levels)
         if kind != "text":
-            inputs[name] = Input(name, kind, _missing_numbers(reading), reading)
+            inputs[name] = Input(name, kind, missing_numbers(reading), reading)
         elif reading and reading.kind == "text":
             inputs[name] = Input(name, kind, reading=reading.knowing(levels or ()))
         else:
@@ -230,11 +235,3 @@ def _kind(reading: Reading | None, levels: list[str] | None) -> Kind:
         case "number" | "boolean" | "date" as kind:
             return kind
     return "number" if levels is None else "text"
-
-
-def _missing_numbers(reading: Reading | None) -> tuple[float, ...]:
-    numbers = set()
-    for word in reading.missing if reading and reading.kind == "number" else ():
-        with suppress(ValueError):
-            numbers.add(float(word))
-    return tuple(sorted(filter(isfinite, numbers)))

@@ -199,17 +199,27 @@ def _outputs(model: Model, names: Names) -> Element:
         return _element(
             "Output", *outputs, _element("OutputField", **label, feature="predictedValue")
         )
-    below = _element("Interval", closure="openClosed", rightMargin=float(model.threshold))
-    above = _element("Interval", closure="openOpen", leftMargin=float(model.threshold))
-    choice = _element(
-        "Discretize",
-        _element("DiscretizeBin", below, binValue=classes[0]),
-        _element("DiscretizeBin", above, binValue=classes[1]),
-        field=probabilities[0],
-        dataType=label["dataType"],
-    )
+    choice = _choice(probabilities[0], float(model.threshold), *classes)
     prediction = _element("OutputField", choice, **label, feature="transformedValue")
     return _element("Output", *outputs, prediction)
+
+
+def _choice(probability: str, threshold: float, other: Any, event: Any) -> Element:
+    """pypmml misreads a Constant's text if it holds `<` or `&`, and takes every bin for text."""
+    if not isinstance(event, str):
+        is_event = _apply("greaterThan", _reference(probability), _constant(threshold))
+        return _unless_missing(
+            [probability], _apply("if", is_event, _constant(event), _constant(other))
+        )
+    below = _element("Interval", closure="openClosed", rightMargin=threshold)
+    above = _element("Interval", closure="openOpen", leftMargin=threshold)
+    return _element(
+        "Discretize",
+        _element("DiscretizeBin", below, binValue=other),
+        _element("DiscretizeBin", above, binValue=event),
+        field=probability,
+        dataType="string",
+    )
 
 
 def _data_dictionary(inputs: list[Input], target: str, classes: list[Any]) -> Element:
@@ -269,7 +279,7 @@ def _apply(function: str, *arguments: Element) -> Element:
 
 
 def _constant(value: float) -> Element:
-    return _element("Constant", text=value, dataType="double")
+    return _element("Constant", text=value, dataType=_TYPES[type(value)])
 
 
 def _element(tag: str, /, *children: Element, **attributes: Any) -> Element:

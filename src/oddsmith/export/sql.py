@@ -62,7 +62,11 @@ class _Writer:
     def __init__(self, dialect: Dialect) -> None:
         self.dialect = dialect
         self._generator = Grammar.get_or_raise(dialect.name).generator()
-        self._ln = self._sql(exp.Ln(this=exp.null())).partition("(")[0]
+        blank = exp.var("{}")
+        self.double = self._sql(exp.cast(blank, "double")).format
+        self._text = self._sql(exp.cast(blank, "text")).format
+        self._ln = self._sql(exp.Ln(this=blank)).partition("(")[0]
+        self._inputs: dict[Input, str] = {}
 
     def _sql(self, expression: exp.Expression) -> str:
         sql = self._generator.generate(expression)
@@ -92,12 +96,6 @@ class _Writer:
         # Without an exponent, engines read an exact decimal, whose products round or overflow.
         return repr(value) if "e" in repr(value) else f"{value!r}e0"
 
-    def double(self, value: str) -> str:
-        return self._sql(exp.Cast(this=exp.var(value), to=exp.DataType.build("double")))
-
-    def _text(self, value: str) -> str:
-        return self._sql(exp.Cast(this=exp.var(value), to=exp.DataType.build("text")))
-
     def scores(self, recipe: Recipe) -> list[str]:
         parts = [lowered(part, _FUNCTIONS, "SQL") for part in recipe.parts]
         self._inputs = {each: self._input(each) for each in recipe.inputs}
@@ -120,7 +118,8 @@ class _Writer:
                 raise Part(column.name, column).refusal(
                     self.dialect.name, "only sqlite, duckdb and postgres take dates"
                 )
-            number = self._number(text if self.dialect.name != "sqlite" else value, column)
+            # SQLite alone can cast any value to a number, and alone loses digits through text.
+            number = self._number(value if self.dialect.name == "sqlite" else text, column)
             return self.dialect.date.format(x=value, text=text, number=number)
         number = self._number(value, column)
         for missing in column.missing:
@@ -205,14 +204,16 @@ def _softmax(model: Model, scores: list[str], writer: _Writer, names: Names) -> 
     odds = [_EXP.format(f"{score} - {top}") for score in scores]
     shares = [f"{each} / {writer.added(total_name)}" for each in odds]
     labels = map(writer.literal, model.classes.tolist())
-    cases = [f"WHEN {score} THEN {label}" for score, label in zip(scores, labels, strict=True)]
+    cases = [
+        f"WHEN {score} = {top} THEN {label}" for score, label in zip(scores, labels, strict=True)
+    ]
     return [
         summed,
         {top_name: _if_finite(f"({_sum(scores)})", _greatest(scores, writer.dialect))},
         {total_name: _sum(odds)},
         {
             **dict(zip(probability_names, shares, strict=True)),
-            names.fresh("prediction"): f"CASE {top} {' '.join(cases)} END",
+            names.fresh("prediction"): f"CASE {' '.join(cases)} END",
         },
     ]
 
