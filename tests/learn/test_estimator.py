@@ -93,8 +93,19 @@ def test_labels_and_names_come_from_the_frame():
     model = GradientDescent(epochs=5).fit(frame, np.array(["no", "yes"])[y])
     assert model.classes_.tolist() == ["no", "yes"]
     assert model.diagnosis_[0].evidence["columns"] == ["income"]
-    with pytest.raises(InputError, match="same order"):
-        model.predict(frame[["b", "a", "income"]])
+    shuffled = frame[["income", "b", "a"]]
+    assert model.decision_function(shuffled) == pytest.approx(model.decision_function(frame))
+
+
+def test_it_is_saved_and_evaluated_like_any_model(tmp_path):
+    X, y = sample()
+    model = GradientDescent(1, 20, init=(np.ones(3), 0)).fit(X, y)
+    model.save(tmp_path / "model.json")
+    loaded = oddsmith.load(tmp_path / "model.json")
+    assert (type(loaded), loaded.epochs) == (GradientDescent, 20)
+    assert point(loaded) == point(model) == point(loaded.fit(X, y))
+    expected = learn.loss(X, y, point(model)[:-1], point(model)[-1])
+    assert oddsmith.evaluate(model, X, y).log_loss == pytest.approx(expected)
 
 
 def test_a_search_prefers_the_rate_that_learns():

@@ -3,26 +3,29 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, column_or_1d
 
-from oddsmith.arrays import Array, FloatArray
 from oddsmith.encoding.columns import columns_of
+from oddsmith.encoding.encoder import Encoder
 from oddsmith.encoding.labels import encode_targets
 from oddsmith.errors import InputError, listing
+from oddsmith.estimators.arguments import from_json, to_json
+from oddsmith.estimators.classifier import LinearClassifier
 from oddsmith.learn.core import checks
 from oddsmith.learn.core.descent import Settings, Start
 from oddsmith.learn.core.diagnosis.findings import Finding
 from oddsmith.learn.core.training import Run
-from oddsmith.learn.fast.survey import log_odds, refuse_bad_cell
+from oddsmith.learn.fast.survey import log_odds
 from oddsmith.learn.fast.training import train_on_rows
-from oddsmith.model.model import log_probabilities, probabilities
+from oddsmith.model.file import Saved
+from oddsmith.model.model import Model
 from oddsmith.rows.matrix import Matrix
 from oddsmith.rows.rows import Rows
 
 
-class GradientDescent(ClassifierMixin, BaseEstimator):
+class GradientDescent(LinearClassifier):
     """`learn.train` at full speed, for two classes. That function describes the parameters.
 
     X is an array, a sparse matrix or a data frame of numbers.
@@ -64,7 +67,7 @@ class GradientDescent(ClassifierMixin, BaseEstimator):
         settings = Settings(
             self.learning_rate, self.epochs, self.schedule, self.clip_norm, self.tol, self.verbose
         )
-        matrix = self._matrix(X, reset=True)
+        matrix, names = _numbers(X)
         if getattr(y, "ndim", 1) == 2:
             y = column_or_1d(y, warn=True)
         classes, targets = encode_targets(y, matrix.n_rows)
@@ -74,60 +77,57 @@ class GradientDescent(ClassifierMixin, BaseEstimator):
                 "oddsmith.LogisticRegression fits any number of classes."
             )
         rows = Rows.of(matrix, targets, centred=False)
-        names = getattr(self, "feature_names_in_", None)
         run = train_on_rows(rows, settings, self.l2, self.init, self.loss, self.seed, names)
-        self.classes_, self.loss_history_, self.n_iter_ = classes, run.losses, len(run.losses)
-        self.coef_, self.intercept_ = np.array([run.weights]), np.array([run.bias])
+        encoder = Encoder(matrix.width, names)
+        self.model_ = Model(encoder, classes, np.array([run.weights]), np.array([run.bias]))
+        self.loss_history_, self.n_iter_ = run.losses, len(run.losses)
         self._diagnosis = _LateDiagnosis(run, matrix)
         return self
 
     @property
     def diagnosis_(self) -> list[Finding]:
-        check_is_fitted(self)
+        self._fitted_model()
+        if not hasattr(self, "_diagnosis"):
+            raise AttributeError("A model file does not keep the diagnosis.")
         if (findings := self._diagnosis.findings()) is None:
             raise InputError("X was changed after fit, so the run cannot be diagnosed. Fit again.")
         return findings
 
-    def decision_function(self, X: Any) -> FloatArray:
-        """The log-odds of the second class."""
-        check_is_fitted(self)
-        matrix = self._matrix(X, reset=False)
-        scores = log_odds(matrix, [*self.coef_[0], *self.intercept_])
-        if not np.isfinite(scores).all():
-            refuse_bad_cell(matrix)
-        return scores
+    def __dir__(self) -> list[str]:
+        """The base class tries each fitted attribute, which would run the diagnosis."""
+        return BaseEstimator.__dir__(self)
 
-    def predict_proba(self, X: Any) -> FloatArray:
-        return probabilities(self.decision_function(X))
+    def _kind_and_details(self) -> tuple[str, dict[str, Any]]:
+        arguments = {name: to_json(value) for name, value in self.get_params().items()}
+        return "GradientDescent", {"arguments": arguments}
 
-    def predict_log_proba(self, X: Any) -> FloatArray:
-        return log_probabilities(self.decision_function(X))
-
-    def predict(self, X: Any) -> Array:
-        is_second = self.decision_function(X) > 0
-        return self.classes_[is_second.astype(np.intp)]
-
-    def _matrix(self, X: Any, reset: bool) -> Matrix:
+    @classmethod
+    def _from_saved(cls, saved: Saved) -> Self:
         try:
-            X = validate_data(
-                self,
-                X,
-                reset=reset,
-                accept_sparse="csr",
-                dtype=(np.float64, np.float32),
-                ensure_all_finite=False,
-            )
-        except ValueError as error:
-            if isinstance(X, list) or hasattr(X, "columns"):
-                checks.rows(np.asarray(X, object))  # If a cell is at fault, this names it.
-            raise InputError(str(error)) from None
-        return columns_of(X).numbers()
+            given = saved.details["arguments"]
+            estimator = cls(**{name: from_json(value) for name, value in given.items()})
+        except (KeyError, TypeError, AttributeError) as error:
+            raise ValueError(f"its arguments are not valid: {error}") from None
+        estimator.model_ = saved.model
+        return estimator
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         tags.input_tags.sparse = True
         return tags
+
+
+def _numbers(X: Any) -> tuple[Matrix, tuple[str, ...] | None]:
+    """X, and its columns' names. The first pass will find any value that is not finite."""
+    try:
+        floats = (np.float64, np.float32)
+        array = check_array(X, accept_sparse="csr", dtype=floats, ensure_all_finite=False)
+    except ValueError as error:
+        if isinstance(X, list) or hasattr(X, "columns"):
+            checks.rows(np.asarray(X, object))  # If a cell is at fault, this names it.
+        raise InputError(str(error)) from None
+    return columns_of(array).numbers(), columns_of(X).names if hasattr(X, "columns") else None
 
 
 class _LateDiagnosis:

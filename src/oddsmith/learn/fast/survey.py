@@ -8,14 +8,17 @@ import numpy as np
 from oddsmith.arrays import FloatArray
 from oddsmith.fitting.solver import solve
 from oddsmith.learn.core import checks
-from oddsmith.learn.core.arithmetic import Vector
+from oddsmith.learn.core.arithmetic import LN2, Vector
 from oddsmith.learn.core.diagnosis.newton import Optimum
 from oddsmith.learn.core.diagnosis.survey import Moments, Survey
 from oddsmith.objective.penalty import Penalty
 from oddsmith.rows import likelihood
 from oddsmith.rows.matrix import Matrix
 from oddsmith.rows.rows import Rows
+from oddsmith.rows.threads import single_threaded_blas
 from oddsmith.solvers.driver import Settings, Verdict
+
+MOST_STEPS = 200
 
 
 def log_odds(matrix: Matrix, point: Vector) -> FloatArray:
@@ -23,7 +26,7 @@ def log_odds(matrix: Matrix, point: Vector) -> FloatArray:
         return matrix.product(np.array([point[:-1]]))[0] + point[-1]
 
 
-def refuse_bad_cell(matrix: Matrix) -> None:
+def _refuse_bad_cell(matrix: Matrix) -> None:
     if cell := matrix.first_cell_beyond(checks.LARGEST):
         checks.number(cell.value, f"X at row {cell.row}, column {cell.column}")
 
@@ -47,7 +50,7 @@ class ArraySurvey(Survey):
         slopes = sums[0] / self.matrix.n_rows
         # A bad cell spoils the gradient, so good data is spared a pass to look for one.
         if not np.abs(slopes).max() < checks.LARGEST**0.5:
-            refuse_bad_cell(self.matrix)
+            _refuse_bad_cell(self.matrix)
         slopes[:-1] += self.l2 * weights
         penalty = self.l2 / 2 * float(weights @ weights)
         return total / self.matrix.n_rows + penalty, slopes.tolist()
@@ -75,11 +78,14 @@ class ArraySurvey(Survey):
         rows, n_rows = self._centred, self.matrix.n_rows
         # The engine sums the rows' losses, where the descent takes their mean.
         ridge = np.append(np.full(self.matrix.width, l2 * n_rows), 0.0)
-        solution = solve(rows, Penalty(np.zeros_like(ridge), ridge), Settings())
+        # A wrong row costs ln 2 or more, so a sum below that proves that every row is right.
+        all_right = 0.0 if l2 else min(LN2, 1e-5 * n_rows)
+        settings = Settings(max_iter=MOST_STEPS, watch=lambda _, at: at.value < all_right)
+        solution = solve(rows, Penalty(np.zeros_like(ridge), ridge), settings)
         point, separation = rows.uncentred(solution.coef)[0].tolist(), solution.separation
         if separation and separation.n_rows < n_rows:
             return Optimum(point, True, np.flatnonzero(separation.culprits[0, :-1]).tolist())
-        return Optimum(point, solution.verdict is Verdict.RECEDING)
+        return Optimum(point, solution.verdict in (Verdict.RECEDING, Verdict.STOPPED))
 
     def measure_columns(self) -> Moments:
         design = self._centred.design
@@ -98,4 +104,5 @@ class ArraySurvey(Survey):
         return (covariances / deviations / deviations[:, None]).tolist()
 
     def eigenvalues(self, matrix: list[Vector]) -> Vector:
-        return np.linalg.eigvalsh(matrix).tolist()
+        with single_threaded_blas():  # Threads only slow a matrix this small.
+            return np.linalg.eigvalsh(matrix).tolist()

@@ -47,10 +47,10 @@ def run(
     yield Code(
         f"settings = dict(learning_rate={rate:.4g}, epochs={epochs}, l2={l2:g},\n"
         '                schedule="constant", clip_norm=None, tol=0)\n'
-        "train            learn.train(X, y, **settings)\n"
-        "GradientDescent  learn.GradientDescent(**settings).fit(X, y)\n"
-        f"engine           oddsmith.LogisticRegression(C={C:.4g}).fit(X, y)\n"
-        f"scikit-learn     linear_model.LogisticRegression(C={C:.4g}).fit(X, y)"
+        "learn.train(X, y, **settings)  # plain Python\n"
+        "learn.GradientDescent(**settings).fit(X, y)\n"
+        f"oddsmith.LogisticRegression(C={C:.4g}).fit(X, y)  # the engine\n"
+        f"sklearn.linear_model.LogisticRegression(C={C:.4g}).fit(X, y)"
     )
     started = perf_counter()
     plain = train(data.X, data.y, rate, epochs, l2, names=data.names, **PLAIN_DESCENT)
@@ -69,7 +69,7 @@ def run(
     yield _agreement(results)
     yield from _progress(data, judge, solvers)
     yield from verdict(judge, "the descent")
-    yield "Try next: --epochs 10, and see which of the four can still be trusted."
+    yield "Try next: --epochs 3, and see which of the four can still be trusted."
 
 
 def _fit(estimator: Any, X: Any, y: Any) -> Vector:
@@ -102,10 +102,9 @@ def _agreement(results: dict[str, Result]) -> str:
     plain, fast, engine, peer = (np.array(result.point) for result in results.values())
     return (
         "The first two share one loop, and only the gradient's code differs. Their weights are "
-        f"within {np.abs(plain - fast).max():.1g} of each other, and within "
-        f"{np.abs(plain - engine).max():.1g} of the engine's. scikit-learn's are within "
-        f"{np.abs(peer - engine).max():.1g} of the engine's: each library has its own rule for "
-        "when to stop."
+        f"at most {np.abs(plain - fast).max():.2g} apart. They differ from the engine's by up to "
+        f"{np.abs(plain - engine).max():.2g}, and scikit-learn's differ from it by up to "
+        f"{np.abs(peer - engine).max():.2g}. Each program has its own rule for when to stop."
     )
 
 

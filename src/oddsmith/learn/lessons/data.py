@@ -143,7 +143,7 @@ def loans(size: int = 200) -> Data:
     chance = Random(0)
     draws = cloud(chance, [0, 0], size)
     return Data(
-        f"{size} simulated loans, with the borrower's age in years and income in dollars",
+        f"{size:,} simulated loans, with the borrower's age in years and income in dollars",
         ["age", "income"],
         ("defaulted", "repaid"),
         [[round(45 + 9 * age), round(52_000 + 14_000 * income)] for age, income in draws],
