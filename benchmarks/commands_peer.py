@@ -29,15 +29,14 @@ def fit(data, target, output, C=None):
         (numbers, make_column_selector(dtype_include="number")),
         remainder=OneHotEncoder(handle_unknown="ignore"),
     )
-    # Of its solvers, this is the fastest on these tables.
-    solver = {"solver": "newton-cholesky"}
-    tuned = LogisticRegressionCV(cv=4, scoring="neg_log_loss", l1_ratios=(0,), **solver)
-    model = make_pipeline(encoder, LogisticRegression(C=float(C), **solver) if C else tuned)
+    # The default solver is the fastest here. As in `oddsmith fit`: ten penalties, four folds.
+    tuned = LogisticRegressionCV(cv=4, scoring="neg_log_loss", l1_ratios=(0,))
+    model = make_pipeline(encoder, LogisticRegression(C=float(C)) if C else tuned)
     if len(X) > HOLDOUT_ABOVE:
         X_fit, X_held, y_fit, held = train_test_split(X, y, test_size=0.2, random_state=0)
         chances = model.fit(X_fit, y_fit).predict_proba(X_held)
         if not C:
-            model = make_pipeline(encoder, LogisticRegression(C=model[-1].C_.item(), **solver))
+            model = make_pipeline(encoder, LogisticRegression(C=model[-1].C_.item()))
     else:
         held, chances = y, cross_val_predict(model, X, y, method="predict_proba")
     model.fit(X, y)

@@ -234,6 +234,11 @@ def test_a_mistake_exits_2_and_saves_nothing(run, customers, options, message):
     assert not Path("model.json").exists()
 
 
+def test_a_value_beyond_the_limit_names_its_line(run, customers):
+    customers.loc[5, "noise"] = 1e200
+    assert "data.csv holds 1e+200 at line 7, column 'noise'" in run(customers).err
+
+
 def test_a_target_needs_two_classes(run, customers):
     assert "'churn' is 'no' in every row" in run(customers.assign(churn="no")).err
 

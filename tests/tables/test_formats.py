@@ -1,7 +1,7 @@
 """Excel, Parquet, JSON Lines and LIBSVM."""
 
 import io
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 
 import polars as pl
@@ -66,12 +66,14 @@ def test_parquet_keeps_its_types_and_its_empty_rows(read):
         price=[Decimal("1.50"), None],
         day=[date(1970, 1, 11), None],
         rate=[float("nan"), None],
+        wait=[timedelta(hours=36), None],
         kind=pl.Series(["a", None], dtype=pl.Categorical),
     )
     assert read(stored, "data") == {
         "price": [1.5, None],
         "day": [10, None],
         "rate": [None, None],
+        "wait": [1.5, None],
         "kind": ["a", None],
     }
 

@@ -50,7 +50,7 @@ class Summary:
 
     @classmethod
     def of(cls, training: Training, C: float | None, l1_ratio: float) -> Self:
-        with progress("Fitting") as advance:
+        with progress("Fitting") as advance, training.cells.naming_lines():
             problem = Problem.of(
                 training.features,
                 training.labels,
@@ -123,7 +123,7 @@ class Summary:
         from oddsmith.report.page import write_model_report
 
         facts = {
-            "Data": f"{Path(self.training.source).name}, {counted(self._n_rows, 'row')}",
+            "Data": f"{Path(self.training.cells.source).name}, {counted(self._n_rows, 'row')}",
             "Penalty": self._penalty(),
             "Held out": self._validation(),
         }
@@ -155,7 +155,9 @@ class Summary:
             return "none"
         mix = f"elastic net with L1 ratio {self.l1_ratio:g}"
         kind = {0.0: "ridge", 1.0: "lasso"}.get(self.l1_ratio, mix)
-        size = f"{significant(self.C)}, chosen by cross-validation" if self.is_tuned else self.C
+        size = (
+            f"{significant(self.C)}, chosen by cross-validation" if self.is_tuned else f"{self.C:g}"
+        )
         scale = " on standardised numbers" if self.training.is_table else ""
         return f"{kind}{scale}, C = {size}"
 

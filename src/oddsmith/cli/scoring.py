@@ -1,6 +1,5 @@
 """Score a file with a saved model, block by block, keeping count of what deserves a note."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from itertools import chain
@@ -42,11 +41,9 @@ class FileScorer:
     def score(self, cells: Cells) -> tuple[Encoded, FloatArray]:
         """A block's features and their log-odds."""
         table = self._typist.type(cells)
-        try:
+        with cells.naming_lines():
             encoded = self._encoder.encode(table.features())
             log_odds = self._model.log_odds(encoded)
-        except InputError as error:
-            raise _in_file_terms(error, cells) from None
         self._tally(table, encoded)
         return encoded, log_odds
 
@@ -78,18 +75,6 @@ class FileScorer:
             )
             notes += [f"  {name!r}: {counted(count, 'row')}" for name, count in self._blank.items()]
         return notes
-
-
-def _in_file_terms(error: InputError, cells: Cells) -> InputError:
-    """The model counts a block's rows from 0 and calls it X. The user knows a file's lines."""
-
-    def line(match: re.Match[str]) -> str:
-        row = int(match[1].replace(",", ""))
-        return f"{cells.line_word} {cells.lines[row]}" if row < len(cells.lines) else match[0]
-
-    message = re.sub(r"\brow ([0-9]+(,[0-9]{3})*)", line, str(error), count=1)
-    named = message.removeprefix("X") if message.startswith("X ") else f": {message}"
-    return InputError(cells.source + named)
 
 
 class Labelled(NamedTuple):

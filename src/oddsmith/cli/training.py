@@ -12,11 +12,14 @@ from oddsmith.cli.terminal import counted
 from oddsmith.encoding.factors import factorize
 from oddsmith.encoding.reading import Reading
 from oddsmith.errors import InputError, listing
+from oddsmith.tables.cells import Cells
 from oddsmith.tables.names import find_column, find_columns
 from oddsmith.tables.options import FileOptions
 from oddsmith.tables.roles import class_labels, named_class, row_weights, target_column
 from oddsmith.tables.screening import is_constant, is_identifier, leaking_columns
-from oddsmith.tables.table import Table, Typist, fresh_readers, whole_cells
+from oddsmith.tables.table import Table, Typist, fresh_readers, sentences, whole_cells
+
+_MANY_LEVELS = 100
 
 
 class Roles(NamedTuple):
@@ -32,7 +35,7 @@ class Roles(NamedTuple):
 
 @dataclass(frozen=True)
 class Training:
-    source: str
+    cells: Cells
     features: Any
     """A Polars frame, or a sparse matrix from LIBSVM."""
     labels: pl.Series
@@ -62,59 +65,47 @@ class Training:
 
 
 def read_training(data: str, options: FileOptions, roles: Roles) -> Training:
-    table, roles = _read(data, options, roles)
-    assert roles.target is not None
-    labelled = table.frame[roles.target].is_not_null()
-    if not labelled.any():
-        raise InputError(f"{table.cells.source} has no rows with a value in {roles.target!r}.")
-    table = table if labelled.all() else table.keeping(labelled)
-    labels = class_labels(table, roles.target, roles.target in roles.categorical)
+    table, target, roles = _read(data, options, roles)
+    table, unlabelled = _labelled_rows(table, target)
+    labels = class_labels(table, target, declared=target in roles.categorical)
     weights = None if roles.weight is None else row_weights(table, roles.weight)
-    frame = table.frame.drop(roles.target, *filter(None, [roles.weight]))
+    if weights is not None and not weights.any():
+        raise InputError(f"Every weight in {roles.weight!r} is zero.")
+    frame = table.frame.drop(target, *filter(None, [roles.weight]))
     left_out = {} if table.cells.sparse else _useless_columns(frame, roles)
     frame = frame.drop(list(left_out))
-    readings = {
-        name: reading
-        for name, reading in table.readings.items()
-        if name not in left_out and name != roles.weight
-    }
-    notes = [
-        *table.notes(readings),
-        *_left_out_notes(left_out),
-        *_blank_notes(frame, roles.categorical),
-    ]
-    if unlabelled := len(labelled) - len(labels):
-        notes.append(f"Left out {counted(unlabelled, 'row')} with no value in {roles.target!r}.")
+    used = [name for name in table.readings if name not in left_out and name != roles.weight]
     leaks = leaking_columns(frame, factorize(labels).codes.astype(np.intp)) if frame.width else []
-    if leaks:
-        notes.append(
-            f"Warning: {listing(leaks)} alone can predict {roles.target!r} almost perfectly. That "
-            "usually means a leak: a column that is filled in once the outcome is known. If so, "
-            "leave it out with --drop."
-        )
     return Training(
-        source=table.cells.source,
+        cells=table.cells,
         features=frame if table.matrix is None else table.matrix,
         labels=labels,
         event=None if roles.event is None else named_class(roles.event, labels),
         weights=weights,
         categorical=[name for name in roles.categorical if name in frame],
-        readings=readings,
+        readings={name: table.readings[name] for name in used},
         left_out=left_out,
         leaks=leaks,
-        notes=notes,
+        notes=[
+            *table.notes(used),
+            *unlabelled,
+            *_left_out_notes(left_out),
+            *_column_notes(frame, roles.categorical),
+            *_leak_notes(leaks, target),
+        ],
     )
 
 
-def _read(data: str, options: FileOptions, roles: Roles) -> tuple[Table, Roles]:
-    """Also returns the roles with each name as the file spells it."""
+def _read(data: str, options: FileOptions, roles: Roles) -> tuple[Table, str, Roles]:
+    """Also returns the target and the roles, with each name as the file spells it."""
     cells = whole_cells(data, options)
     if cells.sparse and (roles.weight or roles.keep):
         raise InputError("--weight and --keep need named columns, which LIBSVM lacks.")
     columns = cells.frame.columns
     readers = fresh_readers(cells, options, roles.drop, roles.categorical)
+    target = target_column(roles.target, cells)
     roles = roles._replace(
-        target=target_column(roles.target, cells),
+        target=target,
         weight=None if roles.weight is None else find_column(roles.weight, columns),
         keep=find_columns(roles.keep, columns),
         categorical=find_columns(roles.categorical, columns),
@@ -126,7 +117,17 @@ def _read(data: str, options: FileOptions, roles: Roles) -> tuple[Table, Roles]:
         raise InputError(f"--drop names {listing(dropped)}, which another option needs.")
     table = Typist(readers, Reading("sparse")).type(cells)
     # The text of the cells is the largest thing in memory, and only their lines are still needed.
-    return replace(table, cells=replace(cells, frame=table.frame)), roles
+    return replace(table, cells=replace(cells, frame=table.frame)), target, roles
+
+
+def _labelled_rows(table: Table, target: str) -> tuple[Table, list[str]]:
+    labels = table.frame[target]
+    if not labels.count():
+        raise InputError(f"{table.cells.source} has no rows with a value in {target!r}.")
+    if not labels.has_nulls():
+        return table, []
+    note = f"Left out {counted(labels.null_count(), 'row')} with no value in {target!r}."
+    return table.keeping(labels.is_not_null()), [note]
 
 
 def _useless_columns(frame: pl.DataFrame, roles: Roles) -> dict[str, str]:
@@ -155,16 +156,26 @@ def _left_out_notes(left_out: dict[str, str]) -> list[str]:
     ]
 
 
-def _blank_notes(frame: pl.DataFrame, categorical: Sequence[str]) -> list[str]:
-    gappy = [each for each in frame if each.has_nulls()]
-    texts = [
-        each.name
-        for each in gappy
-        if each.dtype in (pl.Enum, pl.String) or each.name in categorical
-    ]
-    numbers = [each.name for each in gappy if each.name not in texts]
-    wordings = {
-        "Filled missing numbers with the mean, and flagged them, in": numbers,
-        "Made missing values a category of their own in": texts,
+def _column_notes(frame: pl.DataFrame, categorical: Sequence[str]) -> list[str]:
+    texts = [each for each in frame if each.dtype in (pl.Enum, pl.String)]
+    coded = {*categorical, *(each.name for each in texts)}
+    gappy = [each.name for each in frame if each.has_nulls()]
+    # Many levels can mean quantities that were not understood, such as `12 kg`.
+    many = [each.name for each in texts if each.n_unique() > _MANY_LEVELS]
+    remarks = {
+        f"Made categories of over {_MANY_LEVELS} different values in": many,
+        "Filled missing numbers with the mean, and flagged them, in": [
+            name for name in gappy if name not in coded
+        ],
+        "Made missing values a category of their own in": [name for name in gappy if name in coded],
     }
-    return [f"{wording} {listing(names)}." for wording, names in wordings.items() if names]
+    return sentences(remarks)
+
+
+def _leak_notes(leaks: list[str], target: str) -> list[str]:
+    warning = (
+        f"Warning: {listing(leaks)} alone can predict {target!r} almost perfectly. That usually "
+        "means a leak: a column that is filled in once the outcome is known. If so, leave it out "
+        "with --drop."
+    )
+    return [warning] if leaks else []

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 from typing import Self
@@ -11,6 +12,7 @@ import polars as pl
 from oddsmith.errors import InputError
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
+_ROW = re.compile(r"\brow ([0-9]+(,[0-9]{3})*)")
 _PATTERN = re.compile(r"\*|\^.*\$", re.DOTALL)
 _WORD = re.compile(r"[^\W\d_]{2}")
 
@@ -32,6 +34,19 @@ class Cells:
 
     def place(self, row: int) -> str:
         return f"{self.source}, {self.line_word} {self.lines[row]}"
+
+    @contextmanager
+    def naming_lines(self) -> Iterator[None]:
+        """Reword errors about these rows as an array, which count from 0 and call it X."""
+        try:
+            yield
+        except InputError as error:
+            message, row = str(error), _ROW.search(str(error))
+            if row is None or (number := int(row[1].replace(",", ""))) >= len(self.lines):
+                raise
+            message = message.replace(row[0], f"{self.line_word} {self.lines[number]}", 1)
+            named = message.removeprefix("X") if message.startswith("X ") else f": {message}"
+            raise InputError(self.source + named) from None
 
     def keeping(self, rows: pl.Series) -> Self:
         return replace(self, frame=self.frame.filter(rows), lines=self.lines.filter(rows))

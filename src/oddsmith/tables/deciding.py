@@ -41,6 +41,8 @@ class ColumnReader:
 
     def read(self, cells: pl.Series, block: Cells, file_mark: str | None) -> Typed:
         """`file_mark` is the decimal mark that the file's cells show."""
+        if cells.dtype == pl.Duration:
+            cells = cells.dt.total_days(fractional=True)
         column = Column(
             _as_text(cells) if self._reads_as_text(cells) else cells, block, self._missing
         )

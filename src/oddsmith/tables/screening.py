@@ -26,9 +26,7 @@ def is_identifier(column: pl.Series) -> bool:
     filled = column.count()
     if filled < _FEWEST_ROWS:
         return False
-    if isinstance(column.dtype, pl.Enum):
-        return is_nearly_unique(len(column.dtype.categories), filled)
-    if column.dtype == pl.String:
+    if column.dtype in (pl.Enum, pl.String):
         return is_nearly_unique(column.drop_nulls().n_unique(), filled)
     if not column.dtype.is_integer():
         return False

@@ -68,7 +68,7 @@ class Table:
         return self.frame if self.matrix is None else self.matrix
 
 
-def sentences(remarks: Mapping[str, Collection[str]], ignored_values: int) -> list[str]:
+def sentences(remarks: Mapping[str, Collection[str]], ignored_values: int = 0) -> list[str]:
     said = [f"{remark} {listing(names)}." for remark, names in remarks.items() if names]
     if ignored_values:
         said.append(f"Ignored values whose index the model lacks: {ignored_values:,}.")

@@ -46,18 +46,18 @@ def write_blocks(path: Path, blocks: Iterable[Block]) -> None:
 def csv_text(blocks: Iterable[Block], separator: str = ",") -> Iterator[bytes]:
     columns: list[str] | None = None
     for cells, added in blocks:
+        text = io.BytesIO()
         if columns is None:
             columns = cells.frame.columns
             header = io.StringIO()
             names = [*(cells.header or columns), *added.columns]
             csv.writer(header, delimiter=separator, lineterminator="\n").writerow(names)
-            yield header.getvalue().encode()
+            text.write(header.getvalue().encode())
         if late := cells.frame.columns[len(columns) :]:
             raise InputError(
                 f"{cells.source} first holds {listing(late)} after {cells.line_word} "
                 f"{cells.lines[0] - 1}, too late for a CSV header. Write a .parquet file instead."
             )
-        text = io.BytesIO()
         frame = cells.frame.hstack(added.with_columns(_inert(pl.col(pl.String))))
         try:
             frame.write_csv(text, separator=separator, include_header=False)
