@@ -131,6 +131,17 @@ def test_spellings_of_the_target_are_one_class_and_blanks_are_left_out(fit, cust
     assert "Left out 5 rows with no value in 'churn'" in notes
 
 
+def test_letter_case_does_not_choose_the_event(fit, customers):
+    assert fit(customers.replace("yes", "Yes"), "-C", "1")[0]["event"] == "Yes"
+
+
+def test_a_level_of_two_rows_is_not_among_the_strongest_effects(fit, customers):
+    customers.loc[customers.query("churn == 'yes'")["spend"].nsmallest(2).index, "plan"] = "rare"
+    result, model, _ = fit(customers, "-C", "100")
+    assert model.encoder.feature_name(int(model.coef.argmax())) == "plan=rare"
+    assert "plan=rare" not in [each["feature"] for each in result["effects"]]
+
+
 def test_identifiers_and_constants_are_left_out(fit, customers):
     rows = np.random.default_rng(0).permutation(300)
     extra = {"row": rows, "user_id": rows // 3 * 977, "email": [f"{n}@example.com" for n in rows]}

@@ -53,7 +53,7 @@ def fit(
     training = read_training(data, reading, roles)
     for sentence in training.notes:
         note(sentence)
-    summary = Summary.of(training, C, l1_ratio)
+    summary = Summary(training, C, l1_ratio)
     for sentence in summary.warnings:
         note(sentence)
     # Files first, so that a closed pipe, as from `| head`, cannot cost the model.

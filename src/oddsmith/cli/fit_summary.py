@@ -1,13 +1,13 @@
 """Run `fit`'s work, and tell the result to a person, to a program and in a report."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import FloatArray
+from oddsmith.arrays import BoolArray
 from oddsmith.cli.terminal import counted, progress, show
 from oddsmith.cli.training import Training
 from oddsmith.encoding.factors import level_text
@@ -17,8 +17,7 @@ from oddsmith.fitting.assess import PARTS, assess
 from oddsmith.fitting.options import Options
 from oddsmith.fitting.problem import Problem
 from oddsmith.model.file import write_model
-from oddsmith.model.metrics import Metrics, measure
-from oddsmith.model.model import Model
+from oddsmith.model.metrics import measure
 from oddsmith.report.effects import effects
 from oddsmith.report.grid import Grid
 from oddsmith.report.wording import decimal, percent, significant
@@ -36,20 +35,9 @@ class Figures(NamedTuple):
         return [name, decimal(self.log_loss, 4), decimal(self.auc), percent(self.accuracy)]
 
 
-@dataclass(frozen=True)
 class Summary:
-    training: Training
-    model: Model
-    C: float
-    is_tuned: bool
-    l1_ratio: float
-    shares: FloatArray
-    held_out: Metrics
-    baseline: Figures
-    warnings: list[str]
-
-    @classmethod
-    def of(cls, training: Training, C: float | None, l1_ratio: float) -> Self:
+    def __init__(self, training: Training, C: float | None, l1_ratio: float) -> None:
+        """Tune unless `C` is given, fit, and measure."""
         with progress("Fitting") as advance, training.cells.naming_lines():
             problem = Problem.of(
                 training.features,
@@ -60,20 +48,19 @@ class Summary:
                 is_penalised=np.inf != C,
             )
             result = assess(problem, C, l1_ratio, advance)
-        model = result.fit.model
-        encoder = msgspec.structs.replace(model.encoder, readings=training.readings)
-        model = replace(model, encoder=encoder, target=training.labels.name)
+        self.training, self.C, self.l1_ratio = training, result.C, l1_ratio
+        self.is_tuned = C is None
+        self.warnings = [f"Warning: {each}" for each in result.fit.warnings]
+        encoder = msgspec.structs.replace(problem.encoder, readings=training.readings)
+        self.model = replace(result.fit.model, encoder=encoder, target=training.labels.name)
+
         held = problem.targets.take(result.held_out)
-        held_out = measure(model, result.log_odds, held.labels, held.weights)
-        guess = measure(model, result.baseline, held.labels, held.weights)
+        self.held_out = measure(self.model, result.log_odds, held.labels, held.weights)
+        guess = measure(self.model, result.baseline, held.labels, held.weights)
         # Within a part the baseline ranks nothing. Only the parts' slightly unequal shares do.
-        baseline = Figures(guess.log_loss, 0.5, guess.accuracy)
-        totals = problem.targets.class_totals()
-        warnings = [f"Warning: {each}" for each in result.fit.warnings]
-        shares = totals / totals.sum()
-        return cls(
-            training, model, result.C, C is None, l1_ratio, shares, held_out, baseline, warnings
-        )
+        self.baseline = Figures(guess.log_loss, 0.5, guess.accuracy)
+        self._totals = problem.targets.class_totals()
+        self._common = _common_features(problem)
 
     def save(self, path: Path) -> None:
         """With the arguments under which `LogisticRegression` would fit the same model."""
@@ -95,7 +82,7 @@ class Summary:
         show(str(Grid(["", "Log loss", "AUC", "Accuracy"], rows, "<>>>")))
         if self.held_out.log_loss >= self.baseline.log_loss:
             show("The columns predict no better than the classes' shares alone.")
-        if strongest := effects(self.model, MOST_EFFECTS):
+        if strongest := effects(self.model, MOST_EFFECTS, self._common):
             show("\nStrongest effects, with the other columns held fixed:")
             for each in strongest:
                 show(f"- {each.reading}")
@@ -115,12 +102,13 @@ class Summary:
             "kept": self._kept() if self.l1_ratio else None,
             "held_out": {**self._figures()._asdict(), "rows": self.held_out.n_rows},
             "baseline": self.baseline._asdict(),
-            "effects": [each._asdict() for each in effects(self.model, MOST_EFFECTS)],
+            "effects": [each._asdict() for each in effects(self.model, MOST_EFFECTS, self._common)],
             "notes": self._notes(),
         }
 
     def write_report(self, path: Path) -> None:
         from oddsmith.report.page import write_model_report
+        from oddsmith.report.sections import effects_section
 
         facts = {
             "Data": f"{Path(self.training.cells.source).name}, {counted(self._n_rows, 'row')}",
@@ -129,7 +117,13 @@ class Summary:
         }
         notes = [*self._notes(), *([self._selection()] if self.l1_ratio else [])]
         write_model_report(
-            path, self.model, self.held_out, rows_are="held-out rows", facts=facts, notes=notes
+            path,
+            self.model,
+            self.held_out,
+            rows_are="held-out rows",
+            facts=facts,
+            notes=notes,
+            effects=effects_section(self.model, among=self._common),
         )
 
     @property
@@ -147,7 +141,7 @@ class Summary:
         if not self.model.is_binary:
             return f"There are {len(names)} classes: {listing(names)}."
         whole = "rows" if self.training.weights is None else "the weight"
-        share = f"{percent(self.shares[1])} of {whole}"
+        share = f"{percent(self._totals[1] / self._totals.sum())} of {whole}"
         return f"The event is {names[1]!r} ({share}), rather than {names[0]!r}."
 
     def _penalty(self) -> str:
@@ -177,3 +171,11 @@ class Summary:
         kept = self._kept()
         count = f"It kept {len(kept):,} of {counted(self.model.encoder.width, 'column')}"
         return f"{count}: {listing(kept, MOST_KEPT_NAMES)}." if kept else f"{count}."
+
+
+def _common_features(problem: Problem) -> BoolArray:
+    """The numbers, and the levels that 1% of the rows, or 100 rows, hold."""
+    sums = problem.rows.moments.plain
+    shares = problem.rows.design.centre + sums[:-1] / sums[-1]
+    is_number = np.arange(len(shares)) < problem.encoder.n_numbers
+    return is_number | (shares >= min(0.01, 100 / problem.matrix.n_rows))

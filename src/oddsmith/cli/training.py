@@ -15,7 +15,13 @@ from oddsmith.errors import InputError, listing
 from oddsmith.tables.cells import Cells
 from oddsmith.tables.names import find_column, find_columns
 from oddsmith.tables.options import FileOptions
-from oddsmith.tables.roles import class_labels, named_class, row_weights, target_column
+from oddsmith.tables.roles import (
+    class_labels,
+    default_event,
+    named_class,
+    row_weights,
+    target_column,
+)
 from oddsmith.tables.screening import is_constant, is_identifier, leaking_columns
 from oddsmith.tables.table import Table, Typist, fresh_readers, sentences, whole_cells
 
@@ -40,7 +46,7 @@ class Training:
     """A Polars frame, or a sparse matrix from LIBSVM."""
     labels: pl.Series
     event: Any
-    """One of the labels, or None if the user did not choose."""
+    """One of two labels, or None if there are more."""
     weights: FloatArray | None
     categorical: list[str]
     readings: dict[str, Reading]
@@ -80,7 +86,7 @@ def read_training(data: str, options: FileOptions, roles: Roles) -> Training:
         cells=table.cells,
         features=frame if table.matrix is None else table.matrix,
         labels=labels,
-        event=None if roles.event is None else named_class(roles.event, labels),
+        event=default_event(labels) if roles.event is None else named_class(roles.event, labels),
         weights=weights,
         categorical=[name for name in roles.categorical if name in frame],
         readings={name: table.readings[name] for name in used},

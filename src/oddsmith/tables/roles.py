@@ -48,6 +48,14 @@ def class_labels(table: Table, target: str, declared: bool) -> pl.Series:
     return labels
 
 
+def default_event(labels: pl.Series) -> Any:
+    """The last of two classes in sorted order, in which `Yes` comes after `no`. Of more, None."""
+    classes = labels.unique().to_list()
+    if len(classes) != 2:
+        return None
+    return max(classes, key=lambda each: (each.casefold(), each) if type(each) is str else each)
+
+
 def named_class(name: str, labels: pl.Series) -> Any:
     """The class that a user typed: `yes` finds `Yes`, `+1` finds 1, and `1` finds true."""
     classes, key = labels.unique().sort().to_list(), spelling_key(name, keep_case=False)
