@@ -37,6 +37,10 @@ class Columns(ABC):
     def text_positions(self) -> list[int]:
         return []
 
+    def types(self) -> dict[str, Any]:
+        """Each column's narwhals type, where a frame declares more than "all are numbers"."""
+        return {}
+
     @abstractmethod
     def numbers(self, positions: list[int] | None = None) -> Matrix:
         """These columns, or all, with NaN for what is missing. It may share the user's memory."""
@@ -94,6 +98,14 @@ class _NumberFrameColumns(ArrayColumns):
         super().__init__(frame.to_numpy(common_type), frame.columns.tolist())
         self._frame = frame
 
+    def types(self) -> dict[str, Any]:
+        import narwhals as nw
+
+        kinds = enumerate(self._frame.dtypes)
+        return {
+            self.name(at): nw.Boolean() if kind.kind == "b" else nw.Float64() for at, kind in kinds
+        }
+
     def _column(self, position: int) -> Array:
         # In the common type True would be spelt 1, and long codes would lose digits.
         return self._frame.iloc[:, position].to_numpy()
@@ -126,6 +138,9 @@ class FrameColumns(Columns):
 
     def text_positions(self) -> list[int]:
         return [position for position in range(self.width) if self._is_text(position)]
+
+    def types(self) -> dict[str, Any]:
+        return {self.name(position): kind for position, kind in enumerate(self._types)}
 
     def _is_text(self, position: int) -> bool:
         import narwhals as nw

@@ -11,6 +11,8 @@ def readings_of(types: Mapping[str, Any], factors: Collection[str]) -> dict[str,
 
     `types` are narwhals' types, and `factors` the columns that are read as levels.
     """
+    if not types:
+        return {}
     import narwhals as nw
 
     readings = {}

@@ -11,6 +11,7 @@ from oddsmith.encoding.columns import Columns
 from oddsmith.encoding.encoder import Encoder
 from oddsmith.encoding.factors import Factor, level_text
 from oddsmith.encoding.gaps import Gaps
+from oddsmith.encoding.kinds import readings_of
 from oddsmith.encoding.terms import Category, MissingFlag, Number, Term
 from oddsmith.errors import InputError, unknown_name
 
@@ -31,8 +32,9 @@ def learn_encoder(
     With no intercept to stand for the baseline, the first category keeps all its levels.
     """
     coded = sorted({*columns.text_positions(), *_positions(categorical, columns)})
+    readings = readings_of(columns.types(), set(map(columns.name, coded)))
     if not coded and missing == "error":
-        return Encoder(columns.width, columns.names), None
+        return Encoder(columns.width, columns.names, None, readings), None
 
     counted = None if weights is None or weights.all() else weights > 0
     plain = sorted(set(range(columns.width)).difference(coded))
@@ -54,7 +56,7 @@ def learn_encoder(
         name, factor = columns.name(position), columns.factor(position)
         drops_first = baseline and (has_intercept or position != coded[0])
         terms.append(_category(name, factor, counted, missing, drops_first))
-    return Encoder(columns.width, columns.names, tuple(terms)), gaps
+    return Encoder(columns.width, columns.names, tuple(terms), readings), gaps
 
 
 def _category(
