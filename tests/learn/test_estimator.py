@@ -108,6 +108,11 @@ def test_it_is_saved_and_evaluated_like_any_model(tmp_path):
     assert oddsmith.evaluate(model, X, y).log_loss == pytest.approx(expected)
 
 
+def test_a_table_too_wide_to_examine_is_still_found_separable():
+    X, y = sparse.eye_array(40, 6000, format="csr"), np.arange(40) % 2
+    assert "separable" in [each.kind for each in GradientDescent(epochs=2).fit(X, y).diagnosis_]
+
+
 def test_a_search_prefers_the_rate_that_learns():
     pipeline = make_pipeline(StandardScaler(), GradientDescent(epochs=20))
     rates = {"gradientdescent__learning_rate": [1e-4, 1.0]}

@@ -13,7 +13,7 @@ from oddsmith.tables.options import FileOptions
 @reads_files
 def learn(
     name: Annotated[
-        str | None, Argument(metavar="[LESSON]", help="Leave out to list the lessons.")
+        str | None, Argument(metavar="LESSON", help="Leave out to list the lessons.")
     ] = None,
     learning_rate: Annotated[
         float | None,

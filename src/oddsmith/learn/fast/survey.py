@@ -79,7 +79,7 @@ class ArraySurvey(Survey):
         # The engine sums the rows' losses, where the descent takes their mean.
         ridge = np.append(np.full(self.matrix.width, l2 * n_rows), 0.0)
         # A wrong row costs ln 2 or more, so a sum below that proves that every row is right.
-        all_right = 0.0 if l2 else min(LN2, 1e-5 * n_rows)
+        all_right = 0.0 if l2 else min(LN2, 2e-4 * n_rows)
         settings = Settings(max_iter=MOST_STEPS, watch=lambda _, at: at.value < all_right)
         solution = solve(rows, Penalty(np.zeros_like(ridge), ridge), settings)
         point, separation = rows.uncentred(solution.coef)[0].tolist(), solution.separation

@@ -62,8 +62,8 @@ def boundary_chart(title: str, data: Data, run: Run) -> Chart:
         xs, ys = ([row[j] for row in data.X] for j in (0, 1))
         (first, second), (x_label, y_label) = weights, data.names
     else:
-        # A column of two values would pile the points into two lines.
-        spread = [len(set(column)) > 2 for column in zip(*data.X, strict=True)]
+        # A column of few values would pile the points into a few lines.
+        spread = [len(set(column)) > 8 for column in zip(*data.X, strict=True)]
         top = max(range(len(weights)), key=lambda j: (spread[j], abs(weights[j])))
         others = [j for j in range(len(weights)) if j != top]
         xs = [row[top] for row in data.X]

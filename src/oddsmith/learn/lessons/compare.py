@@ -86,13 +86,12 @@ def _timed(estimator: Any, data: Data) -> Result:
 
 def _table(data: Data, judge: Run, results: dict[str, Result]) -> Table:
     sizes = np.abs(results["engine"].point[:-1])
-    shown = {f"w: {data.names[j]:.22}": j for j in np.argsort(-sizes)[:WEIGHTS_SHOWN]}
+    shown = [(f"w[{data.names[j]}]", j) for j in np.argsort(-sizes)[:WEIGHTS_SHOWN]]
     fits = results.values()
     rows: list[list[object]] = [
-        [name, *(f"{fit.point[j]:.6g}" for fit in fits)]
-        for name, j in (shown | {"bias": -1}).items()
+        [name, *(f"{fit.point[j]:.6g}" for fit in fits)] for name, j in [*shown, ("bias", -1)]
     ]
-    rows.append(["loss", *(f"{judge.survey.loss(fit.point):.9g}" for fit in fits)])
+    rows.append(["loss", *(f"{judge.survey.loss(fit.point):.8g}" for fit in fits)])
     rows.append(["steps", *(fit.steps for fit in fits)])
     rows.append(["milliseconds", *(float(f"{fit.milliseconds:.3g}") for fit in fits)])
     return Table(["", *results], rows)
@@ -117,7 +116,7 @@ def _progress(data: Data, judge: Run, solvers: dict[str, Any]) -> Iterator[Block
         steps = range(1, min(int(np.max(solver.n_iter_)), STEPS_SHOWN) + 1)
         points = [_fit(clone(solver).set_params(max_iter=step), X, y) for step in steps]
         gaps = [max(survey.loss(point) - best, 1e-6) for point in points]
-        curves.append(Series(name, [0, *steps], [descent.ys[0], *gaps]))
+        curves.append(Series(name, steps, gaps))
     yield (
         "Descent knows only the slope, so someone has to choose its rate. The libraries also "
         "measure or estimate how the loss bends, and that sets each step's direction and length. "

@@ -150,7 +150,7 @@ class _Case:
         remaining = 1.0 if self.final >= top else (self.final - best) / (top - best)
         return Finding(
             "stalled",
-            f"The loss ended at {self.final:.4f}, but {best:.4f} is within reach: "
+            f"The loss ended at {self.final:#.4g}, but {best:.4f} is within reach: "
             f"{remaining:.0%} of the possible fall remains.",
             self._deeper_cause() or self._go_further(),
             {"final_loss": self.final, "best_loss": best, "remaining": remaining},
