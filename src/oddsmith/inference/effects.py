@@ -36,7 +36,7 @@ def levels_of(fit: Fit, name: str) -> list[Any] | None:
     held = fit.sample.held
     if name not in held.factors:
         column = held.column(name)
-        return [0, 1] if ((column == 0) | (column == 1)).all() else None
+        return [0, 1] if ((column == 0) | (column == 1) | np.isnan(column)).all() else None
     values = {level_text(value): value for value in held.factors[name].present()[0]}
     for term in fit.sample.layout.terms:
         for part in term.product.parts:
@@ -60,7 +60,7 @@ def _effects(fit: Fit, name: str) -> Iterator[_Row]:
     else:
         # A step's slope is 0 almost everywhere, which would hide it.
         column = fit.sample.held.column(name)
-        raised = scenarios.risk_at(np.minimum(column + 1, column.max()))
+        raised = scenarios.risk_at(np.minimum(column + 1, np.nanmax(column)))
         yield _Row(name, "+1", raised.minus(scenarios.risk_at(column)))
 
 

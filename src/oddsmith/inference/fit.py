@@ -3,33 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
-from oddsmith.arrays import BoolArray, FloatArray, IntArray
+from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.errors import InputError
-from oddsmith.fitting.separation import _null_space as null_space
 from oddsmith.inference.firth import Firth
 from oddsmith.inference.information import limit_root, model_root, score_variances
 from oddsmith.inference.likelihood import Likelihood, Optimum
 from oddsmith.inference.sample import Sample
+from oddsmith.inference.separation import Separated, separation_of
 from oddsmith.model.model import Model
 from oddsmith.rows.design import Evaluation
 from oddsmith.rows.likelihood import curvatures, probabilities
-from oddsmith.rows.margins import Margins
 from oddsmith.solvers.driver import Verdict
-
-
-class Separated(NamedTuple):
-    """Masks over the flat coefficients, in the user's units."""
-
-    infinite: BoolArray
-    """Those that carry the separation."""
-    undetermined: BoolArray
-    """All that have no finite estimate."""
-    directions: FloatArray
-    n_rows: int
 
 
 @dataclass(frozen=True)
@@ -105,19 +93,7 @@ class Fit:
 
     @cached_property
     def separated(self) -> Separated | None:
-        likelihood, solution = self.likelihood, self.optimum.solution
-        if solution is None or solution.separation is None:
-            return None
-        everything = np.ones(likelihood.rows.coef_shape, bool)
-        gram = Margins(likelihood.rows, solution.evaluation).overlap_gram(everything)
-        reach = likelihood.rows.moments.reach()[likelihood.slots[1]]
-        basis = null_space(likelihood.among_free(gram) / reach / reach[:, None]) / reach[:, None]
-        # An intercept can be finite although the one at the centre is not, and the reverse.
-        undetermined = np.abs(likelihood.uncentred(basis.T) * reach).max(axis=0) > 1e-6
-        infinite = undetermined & (
-            solution.separation.culprits[likelihood.slots] | (basis.shape[1] == 1)
-        )
-        return Separated(infinite, undetermined, basis, solution.separation.n_rows)
+        return separation_of(self.likelihood, self.optimum)
 
     def model(self) -> Model:
         layout, response = self.sample.layout, self.sample.response

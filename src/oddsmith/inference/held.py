@@ -1,4 +1,4 @@
-"""A private copy of the columns that a model reads, for the rows that it uses."""
+"""The columns that a model reads, for the rows that it uses, safe from later changes."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
@@ -9,7 +9,15 @@ import numpy as np
 from oddsmith.arrays import BoolArray, FloatArray, IntArray
 from oddsmith.encoding.columns import Columns, FrameColumns
 from oddsmith.encoding.encoder import LARGEST_VALUE
-from oddsmith.encoding.expressions import Column, Expression, OneOf, nodes
+from oddsmith.encoding.expressions import (
+    Call,
+    Column,
+    Expression,
+    OneOf,
+    columns_in,
+    evaluate,
+    nodes,
+)
 from oddsmith.encoding.factors import Factor
 from oddsmith.encoding.protocol import RowError, Source
 from oddsmith.errors import InputError
@@ -52,8 +60,16 @@ def roles(uses: Iterable[tuple[Expression, bool]]) -> tuple[list[str], list[str]
 class Held(Columns):
     """Numbers lie in one block, which the design then shares. A column can be a factor as well."""
 
-    def __init__(self, block: FloatArray, slots: Sequence[str], factors: Mapping[str, Factor]):
+    def __init__(
+        self,
+        block: FloatArray,
+        slots: Sequence[str],
+        factors: Mapping[str, Factor],
+        lender: Any = None,
+    ) -> None:
+        """`lender` is a frame that must stay alive for as long as the block views its memory."""
         self.block, self.slots, self.factors = block, list(slots), dict(factors)
+        self._lender = lender
         names = list(dict.fromkeys([*slots, *factors]))
         super().__init__((len(block), len(names)), names)
 
@@ -64,26 +80,38 @@ class Held(Columns):
         numbers: Sequence[str],
         factors: Sequence[str],
         given: Mapping[str, FloatArray],
+        frame: nw.DataFrame[Any] | None = None,
     ) -> Self:
-        """`given` are number columns that came apart from the data."""
+        """`given` are number columns that came apart from the data. `frame` may save a copy."""
+        copies = {name: _narrowed(source.factor(name)) for name in factors}
+        if frame is not None and not given and _can_lend(frame, numbers):
+            lender = frame.to_native()[list(numbers)]
+            return cls(lender.to_numpy(), numbers, copies, lender)
         block = np.empty((source.n_rows, len(numbers)), order="F")
         for slot, name in enumerate(numbers):
             block[:, slot] = given[name] if name in given else source.numbers(name)
-        copies = {name: _narrowed(source.factor(name)) for name in factors}
         return cls(block, numbers, copies)
 
-    def missing(self) -> BoolArray:
-        """The rows that lack a value. Refuses an infinite one."""
-        missing = np.zeros(self.n_rows, bool)
+    def missing(self, expressions: Iterable[Expression]) -> BoolArray:
+        """The rows where one lacks a value. As in R, a gap in a branch not taken does not count."""
+        missing, gaps = np.zeros(self.n_rows, bool), self._gaps()
+        for expression in expressions:
+            if found := [gaps[name] for name in columns_in(expression) if name in gaps]:
+                rows = np.logical_or.reduce(found)
+                if isinstance(expression, Call):
+                    rows &= np.isnan(evaluate(expression, source_of(self)))
+                missing |= rows
+        return missing
+
+    def _gaps(self) -> dict[str, BoolArray]:
+        """For each column that has some. Refuses an infinite value."""
+        gaps = {name: codes < 0 for name, (codes, _) in self.factors.items() if (codes < 0).any()}
         for name, column in zip(self.slots, self.block.T, strict=True):
             if not max(column.max(initial=0), -column.min(initial=0)) <= LARGEST_VALUE:
-                missing |= np.isnan(column)
+                gaps[name] = np.isnan(column)
                 for row in np.flatnonzero(np.abs(column) > LARGEST_VALUE)[:1]:
-                    limit = f". The limit is ±{LARGEST_VALUE:g}."
-                    raise RowError(f"{name!r} holds {column[row]:g}", int(row), limit)
-        for factor in self.factors.values():
-            missing |= factor.codes < 0
-        return missing
+                    raise too_large(repr(name), column[row], int(row))
+        return gaps
 
     def take(self, rows: IntArray) -> "Held":
         factors = {
@@ -106,6 +134,19 @@ class Held(Columns):
 
     def _column(self, position: int) -> FloatArray:
         return self.block[:, position]
+
+
+def too_large(name: str, value: float, row: int) -> RowError:
+    return RowError(f"{name} is {value:g}", row, f". The limit is ±{LARGEST_VALUE:g}.")
+
+
+def _can_lend(frame: nw.DataFrame[Any], names: Sequence[str]) -> bool:
+    """From version 3, pandas copies a column before changing it if another frame shares it."""
+    if not frame.implementation.is_pandas() or not names:
+        return False
+    types = dict(frame.to_native().dtypes.items())
+    is_recent = int(nw.get_native_namespace(frame).__version__.partition(".")[0]) >= 3
+    return is_recent and all(str(types.get(name)) == "float64" for name in names)
 
 
 def _narrowed(factor: Factor) -> Factor:

@@ -12,9 +12,8 @@ from oddsmith.inference.effects import adjusted_risks, levels_of
 from oddsmith.inference.estimates import Table
 from oddsmith.inference.fit import Fit
 from oddsmith.inference.layout import INTERCEPT
-from oddsmith.inference.markup import grid_of
+from oddsmith.inference.markup import grid_of, interval_heading
 from oddsmith.inference.record import Record
-from oddsmith.inference.summary import interval_heading
 from oddsmith.report.grid import one_line
 from oddsmith.rows.design import spread_rows
 
@@ -82,7 +81,7 @@ def risk_plot(fit: Fit, record: Record, name: str, level: float, axes: Axes | No
     levels, at = levels_of(fit, name), None
     if levels is None:
         column = fit.sample.held.column(name)
-        at = np.linspace(column.min(), column.max(), GRID_POINTS)
+        at = np.linspace(np.nanmin(column), np.nanmax(column), GRID_POINTS)
     table = adjusted_risks(fit, record.estimates, name, at, level)
     classes = list(dict.fromkeys(table.get("class", [""])))
     curves = np.reshape(

@@ -35,8 +35,9 @@ def encode_new(
         advice = " Pass it as `offset`." if offset_column in absent else ""
         raise InputError(f"The data lacks {listing(absent)}, which the model needs.{advice}")
     source.columns = encoder.reread(source.columns, source.places)
-    held = Held.of(source, *roles(_uses(encoder)), given)
-    complete = ~held.missing()
+    uses = _uses(encoder)
+    held = Held.of(source, *roles(uses), given)
+    complete = ~held.missing(expression for expression, _ in uses)
     with numbered_as_in_data(complete):
         kept = held if complete.all() else held.take(np.flatnonzero(complete))
         return encoder.encode(kept), complete

@@ -22,7 +22,7 @@ from oddsmith.inference.held import frame_of
 from oddsmith.inference.hypotheses import ChiSquared
 from oddsmith.inference.profile import profile_limits, ratio_statistic
 from oddsmith.inference.record import FirthProfile, Record, estimates_of, from_details, to_details
-from oddsmith.inference.summary import Summary, interval_heading, summarise
+from oddsmith.inference.summary import Summary, summarise
 from oddsmith.model.file import Saved
 from oddsmith.model.model import Model, probabilities
 from oddsmith.report.grid import Grid
@@ -301,7 +301,7 @@ class LogitResult(Fitted):
 
     def _grid(self, table: Any) -> Grid:
         return markup.grid_of(
-            self._columns(table), interval_heading(0.95) if table is None else "CI"
+            self._columns(table), markup.interval_heading(0.95) if table is None else "CI"
         )
 
     def _kind_and_details(self) -> tuple[str, dict[str, Any]]:

@@ -18,7 +18,7 @@ from oddsmith.errors import InputError, unknown_name
 from oddsmith.inference.formula.factors import Grouping
 from oddsmith.inference.formula.syntax import Atom, Formula, parse
 from oddsmith.inference.formula.variables import Reader, Variable
-from oddsmith.inference.held import Held, frame_of, frame_source, roles, source_of
+from oddsmith.inference.held import Held, frame_of, frame_source, roles, source_of, too_large
 from oddsmith.inference.layout import Layout, lay_out
 from oddsmith.inference.response import Counts, Response, read_target
 from oddsmith.rows.matrix import Matrix
@@ -70,9 +70,10 @@ def draw_sample(text: str, data: Any, options: PerRow, event: Any) -> Sample:
     offsets, given = _offsets(formula, variables, options.offset, reader)
     clusters = _clusters(options.cluster, source)
 
-    numbers, factors = _roles([*variables.values(), *offsets])
-    held = Held.of(source, numbers, factors, given)
-    missing = held.missing() | target.missing()
+    wanted = [*variables.values(), *offsets]
+    numbers, factors = _roles(wanted)
+    held = Held.of(source, numbers, factors, given, frame)
+    missing = held.missing(each.of for each in wanted) | target.missing()
     if clusters is not None:
         missing |= clusters.codes < 0
     used = ~missing
@@ -187,8 +188,7 @@ def _encode(layout: Layout, held: Held) -> Matrix:
     made = Matrix(matrix.numbers[:, encoder.n_numbers :], matrix.sparse)
     if cell := made.first_cell_beyond(LARGEST_VALUE):
         name = encoder.feature_name(encoder.n_numbers + cell.column)
-        limit = f". The limit is ±{LARGEST_VALUE:g}."
-        raise RowError(f"{name} is {cell.value:g}", int(cell.row), limit)
+        raise too_large(name, cell.value, int(cell.row))
     return matrix
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from oddsmith.encoding.factors import level_text
 from oddsmith.errors import CollinearityWarning, SeparationWarning, listing
 from oddsmith.inference.estimates import Table
-from oddsmith.inference.markup import grid_of, p_value
+from oddsmith.inference.markup import grid_of, interval_heading, p_value
 from oddsmith.inference.record import Record
 from oddsmith.model.model import Model
 from oddsmith.report.grid import Grid, one_line
@@ -70,10 +70,6 @@ def summarise(record: Record, model: Model, table: Table, ci: str, level: float)
     )
 
 
-def interval_heading(level: float) -> str:
-    return f"{100 * level:.10g}% CI"
-
-
 def _about(record: Record, model: Model, ci: str) -> dict[str, str]:
     totals, about = record.totals, {"Formula": record.formula}
     if model.is_binary:
@@ -131,13 +127,15 @@ def warnings_about(record: Record) -> dict[type[UserWarning], str]:
         culprits = estimates.infinite & is_slope
         others = listing(labels[estimates.undetermined & ~culprits])
         cure = (
-            "Merge rare classes or levels" if estimates.classes else "Use Firth's fit (firth=True)"
+            "Merge rare classes or levels"
+            if estimates.classes
+            else "Use Firth's fit (firth=True, or --firth)"
         )
         found[SeparationWarning] = (
             f"The data has separation: {listing(labels[culprits], 30)} can rule out a class for "
             f"{record.n_separated:,} of the rows. No finite estimate, error or p-value exists for "
             f"{'them' if culprits.sum() > 1 else 'it'}{f', nor for {others}' if others else ''}. "
-            f"{cure}, or a penalty (LogisticRegression)."
+            f"{cure}, or use a penalty."
         )
     return found
 

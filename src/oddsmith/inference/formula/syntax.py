@@ -63,6 +63,8 @@ class Atom:
         """Mark this atom's place under the message of any mistake in it."""
         try:
             yield
+        except RecursionError:
+            raise marked("This is nested too deeply.", self.formula, self.start) from None
         except ValueError as error:
             message = f"{error}".removesuffix(".") + "." * (not f"{error}".endswith("?"))
             raise marked(message, self.formula, self.start, len(self.text)) from None
