@@ -161,7 +161,7 @@ class Summary:
         return f"every row, by {'nested ' * self.is_tuned}{PARTS}-fold cross-validation"
 
     def _kept(self) -> list[str]:
-        encoder, used = self.model.encoder, self.model.coef.any(axis=0)
+        encoder, used = self.model.encoder, np.abs(self.model.coef).max(axis=0) > 0
         if encoder.terms is None:
             return [encoder.feature_name(feature) for feature in np.flatnonzero(used).tolist()]
         kept = {term.subject for term, span in encoder.spans() if used[span].any()}

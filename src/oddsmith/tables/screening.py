@@ -32,7 +32,7 @@ def is_identifier(column: pl.Series) -> bool:
         return False
     if _NAMED_ID.search(column.name):
         return column.n_unique() >= min(_FEWEST_IDS, len(column))
-    span = column.max() - column.min() + 1  # type: ignore[operator]
+    span = int(column.max()) - int(column.min()) + 1  # type: ignore[arg-type]
     return len(column) <= span <= 1.2 * len(column) and column.n_unique() == len(column)
 
 

@@ -23,6 +23,7 @@ from oddsmith.tables.options import FileOptions
 BLOCK_BYTES = 2**23
 LONGEST_LINE = 2**28
 _START_BYTES = 4096
+_BLOCK_LINES, _MOST_GROWTH = 1_000, 7
 _PACKERS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\xfd7zXZ": "lzma"}
 _FORMAT_OF_START = {
     rb"PAR1\x15": "parquet",
@@ -66,7 +67,10 @@ class Source:
 
     def _chunks(self) -> Iterator[bytes]:
         first = self.start + self.rest.read(BLOCK_BYTES)
-        others = iter(lambda: self.rest.read(BLOCK_BYTES), b"")
+        # Each column of each block has a fixed cost, so long lines get larger blocks.
+        growth = min(_BLOCK_LINES // (first.count(b"\n") + 1), _MOST_GROWTH)
+        first += self.rest.read(growth * BLOCK_BYTES)
+        others = iter(lambda: self.rest.read((1 + growth) * BLOCK_BYTES), b"")
         if self.options.encoding in (None, "utf-8"):
             return chain([first.removeprefix(codecs.BOM_UTF8)], others)
         return map(str.encode, codecs.iterdecode(chain([first], others), self.options.encoding))
