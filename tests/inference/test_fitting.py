@@ -111,7 +111,7 @@ def test_complete_separation_gives_no_p_values(study):
     study["y"] = study.age + 3 * study.dose > 60
     with pytest.warns(SeparationWarning, match="'age' and 'dose'"):
         fit = logit("y ~ age + dose + smoke", study)
-    assert fit.table().p.isna().all()
+    assert fit.table("profile")[["p", "ci_low"]].isna().all(axis=None)
     assert "separation" in fit.summary()
     assert (fit.predict() > 0.5).tolist() == study.y.tolist()
     assert fit.predict(interval=True).ci_low.isna().all()
@@ -202,6 +202,7 @@ def test_intervals_cover_95_percent():
         ("y ~ age", {"weights": np.ones(3)}, "400 rows"),
         ("y ~ age", {"weights": -np.ones(400)}, "-1 at row 0"),
         ("y ~ age", {"weights": np.zeros(400)}, "No row is left"),
+        ("y ~ age", {"weights": pd.Series(np.arange(400.0))[::-1]}, "another order"),
         ("y ~ age", {"event": 2}, "no class '2'"),
         ("y ~ age", {"trials": np.ones(400), "event": 1}, "`event` does not go"),
         ("ward ~ age", {"trials": "smoke"}, "out of"),

@@ -1,5 +1,6 @@
 """Average marginal effects and adjusted risks, for the columns of the data."""
 
+import math
 from collections.abc import Iterator, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
@@ -45,8 +46,9 @@ def levels_of(fit: Fit, name: str) -> list[Any] | None:
     return list(values.values())
 
 
-def marginal_effects(fit: Fit, estimates: Estimates, level: float) -> Table:
-    rows = [row for name in variables_of(fit) for row in _effects(fit, name)]
+def marginal_effects(fit: Fit, estimates: Estimates, names: Any, level: float) -> Table:
+    names = variables_of(fit) if names is None else [names] if isinstance(names, str) else names
+    rows = [row for name in names for row in _effects(fit, name)]
     labels, effects, errors = _gather(rows, "contrast", fit, estimates)
     return {**labels, "effect": effects, **wald_columns(effects, errors, level)}
 
@@ -111,7 +113,7 @@ def _risks(fit: Fit, name: str, at: Any, least: int = 1) -> tuple[list[Any], lis
         for text in set(map(level_text, values)).difference(known):
             raise unknown_name(f"{name!r} level", text, known)
         values = [known[level_text(value)] for value in values]
-    elif not all(isinstance(value, Real | np.bool_) and np.isfinite(value) for value in values):
+    elif not all(isinstance(value, Real | np.bool_) and math.isfinite(value) for value in values):
         raise InputError(f"{name!r} is a number, so `at` must hold finite numbers.")
     return values, list(map(Scenarios(fit, name).risk_at, values))
 

@@ -10,15 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import FloatArray
-from oddsmith.errors import InputError
 from oddsmith.inference.information import model_root, score_variances
-from oddsmith.inference.likelihood import Likelihood, Optimum
+from oddsmith.inference.likelihood import Likelihood, Optimum, unsettled
 from oddsmith.rows.curvature import Curvature
 from oddsmith.rows.likelihood import curvatures
 
-MOST_STEPS = 500
+MOST_ROUNDS = 25
+STEPS_PER_ROUND = 20
 # The fit ends when the next step is this short, in squared standard errors.
 SETTLED = 1e-22
+# Of a fit with fixed coefficients only the loss is used, and this is about its error.
+SETTLED_LOSS = 1e-11
 
 
 class _Point(NamedTuple):
@@ -43,21 +45,22 @@ class Firth(NamedTuple):
         try:
             point = self._at(np.zeros(self.likelihood.size) if start is None else start)
         except np.linalg.LinAlgError:
-            raise _unsettled() from None
-        for _ in range(MOST_STEPS // 20):
+            raise unsettled() from None
+        for _ in range(MOST_ROUNDS):
             # Steps are taken in coordinates in which the starting curvature is the identity.
             axes = self._axes(point, fixed)
-            inverse, slope = np.eye(axes.shape[1]), point.gradient @ axes
-            for _ in range(20):
+            inverse: FloatArray = np.eye(axes.shape[1])
+            slope = point.gradient @ axes
+            for _ in range(STEPS_PER_ROUND):
                 step = -inverse @ slope
-                if -step @ slope < SETTLED:
+                if -step @ slope < (SETTLED_LOSS if len(fixed) else SETTLED):
                     return Optimum(point.coef, point.loss)
-                point, fraction = self._search(point, axes @ step, step @ slope)
+                point, fraction = self._search(point, axes @ step, float(step @ slope))
                 before, slope = slope, point.gradient @ axes
                 if -step @ before < 1e-14 and slope @ slope >= before @ before:
                     return Optimum(point.coef, point.loss)  # Only rounding is left.
                 inverse = _updated(inverse, fraction * step, slope - before)
-        raise _unsettled()
+        raise unsettled()
 
     def _at(self, coef: FloatArray) -> _Point:
         likelihood, rows = self.likelihood, self.likelihood.rows
@@ -95,7 +98,7 @@ class Firth(NamedTuple):
                 continue  # So far out that no row is left in doubt.
             if trial.loss <= point.loss + 1e-4 * fraction * slope + noise:
                 return trial, fraction
-        raise _unsettled()
+        raise unsettled()
 
 
 def _updated(inverse: FloatArray, step: FloatArray, change: FloatArray) -> FloatArray:
@@ -106,10 +109,3 @@ def _updated(inverse: FloatArray, step: FloatArray, change: FloatArray) -> Float
     moved = inverse @ change
     half = np.outer(step, (bend + change @ moved) / (2 * bend) * step - moved) / bend
     return inverse + half + half.T
-
-
-def _unsettled() -> InputError:
-    return InputError(
-        "Firth's fit did not converge. Look for extreme values or offsets, and for columns that "
-        "nearly repeat each other."
-    )

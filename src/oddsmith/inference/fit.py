@@ -11,13 +11,12 @@ from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.errors import InputError
 from oddsmith.inference.firth import Firth
 from oddsmith.inference.information import limit_root, model_root, score_variances
-from oddsmith.inference.likelihood import Likelihood, Optimum
+from oddsmith.inference.likelihood import Likelihood, Optimum, unsettled
 from oddsmith.inference.sample import Sample
 from oddsmith.inference.separation import Separated, separation_of
 from oddsmith.model.model import Model
 from oddsmith.rows.design import Evaluation
 from oddsmith.rows.likelihood import curvatures, probabilities
-from oddsmith.solvers.driver import Verdict
 
 
 @dataclass(frozen=True)
@@ -33,9 +32,6 @@ class Fit:
         if not likelihood.size:
             raise InputError("The formula leaves no coefficient to estimate.")
         optimum = (Firth(likelihood) if is_firth else likelihood).minimise()
-        solution = optimum.solution
-        if solution and solution.verdict is not Verdict.CONVERGED and not solution.separation:
-            raise _unsettled()
         return cls(likelihood, is_firth, optimum)
 
     @property
@@ -82,7 +78,7 @@ class Fit:
                 return limit_root(self.likelihood, curvature, self.separated.directions)
             return model_root(self.likelihood, curvature)
         except np.linalg.LinAlgError:
-            raise _unsettled() from None
+            raise unsettled() from None
 
     @cached_property
     def leverages(self) -> FloatArray:
@@ -109,10 +105,3 @@ class Fit:
         """Where these features' coefficients lie among the flat ones, for every class."""
         chosen = np.isin(self.likelihood.places, features)
         return np.flatnonzero(np.resize(chosen, self.likelihood.size)).tolist()
-
-
-def _unsettled() -> InputError:
-    return InputError(
-        "The fit did not converge, so it has no valid standard errors. The usual causes are "
-        "extreme values, and columns that nearly repeat each other: try scale() or poly()."
-    )

@@ -47,7 +47,8 @@ def frame_source(frame: nw.DataFrame[Any]) -> Source:
 
 def roles(uses: Iterable[tuple[Expression, bool]]) -> tuple[list[str], list[str]]:
     """The columns needed as numbers and as factors, given expressions and which are factors."""
-    numbers, factors = {}, {}
+    numbers: dict[str, bool] = {}
+    factors: dict[str, bool] = {}
     for expression, is_factor in uses:
         for node in nodes(expression):
             if isinstance(node, OneOf):

@@ -77,7 +77,8 @@ def _equations(text: str, labels: list[str]) -> FloatArray:
     term = re.compile(
         rf"\s*([+-]?)\s*(?:(?:({_NUMBER})\s*\*\s*)?({name})|({_NUMBER})(?![\w.]))\s*(==?|,|$|(?=[+-]))"
     )
-    rows, sides, position, mark = [], [np.zeros(len(labels) + 1)], 0, ""
+    rows: list[FloatArray] = []
+    sides, position, mark = [np.zeros(len(labels) + 1)], 0, ""
     while position < len(text) or mark or not rows:
         if not (match := term.match(text, position)):
             raise _unreadable(text[position:], labels)

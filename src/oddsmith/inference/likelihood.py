@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from oddsmith.arrays import BoolArray, FloatArray, IntArray
+from oddsmith.errors import InputError
 from oddsmith.fitting.collinearity import redundant_columns
 from oddsmith.fitting.solver import Solution, solve
 from oddsmith.inference.sample import Sample
@@ -16,7 +17,7 @@ from oddsmith.rows.design import Design, Targets
 from oddsmith.rows.matrix import CHUNK_SIZE, Matrix
 from oddsmith.rows.rows import Rows, design_for
 from oddsmith.rows.threads import chunks
-from oddsmith.solvers.driver import Settings
+from oddsmith.solvers.driver import Settings, Verdict
 
 
 class Optimum(NamedTuple):
@@ -89,8 +90,8 @@ class Likelihood:
 
     def uncentred(self, coef: FloatArray) -> FloatArray:
         """Along the last axis."""
-        each = coef.reshape(*coef.shape[:-1], -1, len(self.places)).copy()
-        each[..., 0] -= each @ self.centre
+        each = coef.reshape(-1, len(self.places)).copy()
+        each[:, 0] -= each @ self.centre
         return each.reshape(coef.shape)
 
     def among_free(self, matrix: FloatArray) -> FloatArray:
@@ -113,6 +114,8 @@ class Likelihood:
         penalty = Penalty.none(self.design.n_columns, held if held.any() else None)
         first = None if start is None else self.spread(start)
         solution = solve(self.rows, penalty, Settings(polish=True), first)
+        if solution.verdict is not Verdict.CONVERGED and not solution.separation:
+            raise unsettled()
         return Optimum(solution.coef[self.slots], solution.loss, solution)
 
     def _fixes_moved_intercept(self, fixed: Sequence[int]) -> bool:
@@ -122,6 +125,13 @@ class Likelihood:
     def _plain(self) -> "Likelihood":
         """The solver can hold the user's intercept only in a design that is not centred."""
         return Likelihood.of(self.sample, self.places, centred=False)
+
+
+def unsettled() -> InputError:
+    return InputError(
+        "The fit did not converge, so it has no valid standard errors. The usual causes are "
+        "extreme values, and columns that nearly repeat each other: try scale() or poly()."
+    )
 
 
 def _rows(sample: Sample, matrix: Matrix, design: Design) -> Rows:

@@ -1,6 +1,7 @@
 """A forest plot of odds ratios, and adjusted risk against one variable."""
 
 import io
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -56,16 +57,14 @@ def forest(record: Record, table: Table, level: float, axes: Axes | None) -> Fig
     axes.set_ylim(len(rows) - 0.4, -0.6)
     right = axes.secondary_yaxis("right")
     right.set_yticks(rows, texts)
-    for side in axes, right:
-        side.tick_params(axis="y", length=0)
-        side.spines[["left", "right"]].set_visible(False)
+    for edge in axes, right:
+        edge.tick_params(axis="y", length=0)
+        edge.spines[["left", "right"]].set_visible(False)
     axes.set_xlabel(f"Odds ratio ({interval_heading(level)})")
-    axes.set_title(_plain(f"Odds of {_outcome(record)}"), loc="left")
+    axes.set_title(
+        _plain(f"Odds of {record.event or 'each class against the baseline'}"), loc="left"
+    )
     return _figure(axes)
-
-
-def _outcome(record: Record) -> str:
-    return "each class against the baseline" if record.estimates.classes else record.event
 
 
 def _ratio_scale(axes: Axes, low: float, high: float) -> None:
@@ -101,7 +100,7 @@ def risk_plot(fit: Fit, record: Record, name: str, level: float, axes: Axes | No
     if at is None:
         names = list(map(_plain, table["level"][:: len(classes)]))
         is_long = max(map(len, names)) * len(names) > 60
-        slant = {"rotation": 30, "ha": "right"} if is_long else {}
+        slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if is_long else {}
         axes.set_xticks(range(len(names)), names, **slant)
         axes.set_xlim(-0.5, len(names) - 0.5)
     else:
@@ -115,7 +114,7 @@ def risk_plot(fit: Fit, record: Record, name: str, level: float, axes: Axes | No
     )
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="y", alpha=0.25)
-    axes.set_title(_plain(f"Risk of {'each class' if classes[0] else record.event}"), loc="left")
+    axes.set_title(_plain(f"Risk of {record.event or 'each class'}"), loc="left")
     return _figure(axes)
 
 

@@ -65,7 +65,7 @@ def intervals(model: Model, estimates: Estimates, encoded: Encoded, level: float
     quantile, scores = normal_quantile(level), model.log_odds(encoded)
     if model.is_binary:
         scores = np.column_stack([np.zeros(len(scores)), scores])
-    table = {}
+    table: Table = {}
     for own in range(model.is_binary, len(model.classes)):
         rivals = scores.copy()
         rivals[:, own] = -np.inf

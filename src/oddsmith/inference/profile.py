@@ -11,11 +11,11 @@ from oddsmith.inference.fit import Fit
 MOST_REFITS = 60
 
 
-def profile_limits(fit: Fit, level: float, chosen: Sequence[int] | None = None) -> FloatArray:
-    """Return (coefficients, 2). Those with no finite estimate, or not `chosen`, get NaN."""
+def profile_limits(fit: Fit, level: float) -> FloatArray:
+    """Return (coefficients, 2). Those with no finite estimate get NaN."""
     quantile, limits = normal_quantile(level), np.full((fit.likelihood.size, 2), np.nan)
     moves = fit.likelihood.uncentred(fit.root.T)
-    for place in range(len(limits)) if chosen is None else chosen:
+    for place in range(len(limits)):
         if not (fit.separated and fit.separated.undetermined[place]):
             error = float(np.linalg.norm(moves[:, place]))
             path = fit.root @ moves[:, place] / error

@@ -31,7 +31,7 @@ class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     formula: str
     library: Literal["pandas", "polars", "pyarrow", "modin", "cudf"]
     estimates: Estimates
-    event: str
+    event: str | None
     totals: list[Positive]
     """The weight of each class."""
     counting: Literal["rows", "trials", "weighted rows", "weighted trials"]

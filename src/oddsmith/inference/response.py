@@ -34,7 +34,7 @@ class Response:
     weights: FloatArray | None
     trials: FloatArray | None
     column: str | None
-    event: str
+    event: str | None
 
     @property
     def is_binary(self) -> bool:
@@ -97,7 +97,8 @@ class Classes(NamedTuple):
         described = f"{column or label} = {level_text(classes[1])}"
         if column is None and classes.dtype == bool:
             described = label if classes[1] else f"not ({label})"
-        return Response(classes, places[factor.codes], weights, None, column, described)
+        stated = described if len(classes) == 2 else None
+        return Response(classes, places[factor.codes], weights, None, column, stated)
 
 
 class Counts(NamedTuple):
@@ -204,6 +205,8 @@ def _as_classes(values: list[Any], label: str) -> Array:
         raise InputError(f"{label} holds {len(values):,} classes. The limit is {MOST_CLASSES}.")
     if all(isinstance(value, bool | np.bool_) for value in values):
         return np.array(values, bool)
-    if all(isinstance(value, int | float | np.number) and value % 1 == 0 for value in values):
+    if all(
+        isinstance(value, int | float | np.number) and float(value) % 1 == 0 for value in values
+    ):
         return np.array(list(map(int, values)))
     return np.array(list(map(level_text, values)), object)

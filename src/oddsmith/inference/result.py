@@ -116,9 +116,9 @@ class LogitResult(Fitted):
     # Effects on the probability, averaged over the rows that were used
 
     @solving()
-    def marginal_effects(self, level: float = 0.95) -> Any:
-        """For each column, through every term it enters: a slope, or a change of level."""
-        return self._frame(effects.marginal_effects(self._fit, self._estimates, level))
+    def marginal_effects(self, level: float = 0.95, *, variables: Any = None) -> Any:
+        """For each column, or those in `variables`, through every term that it enters."""
+        return self._frame(effects.marginal_effects(self._fit, self._estimates, variables, level))
 
     @solving()
     def adjusted_risks(self, variable: str, at: Any = None, level: float = 0.95) -> Any:
@@ -171,9 +171,11 @@ class LogitResult(Fitted):
     ) -> FloatArray:
         return checks.residuals(self._fit, kind)
 
+    @solving()
     def leverage(self) -> FloatArray:
         return self._fit.leverages.copy()
 
+    @solving()
     def cooks_distance(self) -> FloatArray:
         return checks.cooks_distances(self._fit)
 
@@ -183,6 +185,7 @@ class LogitResult(Fitted):
 
     # Predictions and plots
 
+    @solving()
     def predict(
         self, data: Any = None, *, interval: bool = False, level: float = 0.95, offset: Any = None
     ) -> Any:
@@ -216,6 +219,7 @@ class LogitResult(Fitted):
 
         return forest(self._record, self._table(ci, level), level, ax)
 
+    @solving()
     def plot_risk(
         self, variable: str, level: float = 0.95, *, ax: "Axes | None" = None
     ) -> "Figure":
@@ -262,20 +266,18 @@ class LogitResult(Fitted):
         if self._record.errors != "model":
             raise InputError(f"{method} would ignore the robust or clustered errors. {advice}")
 
-    def _interval(self, ci: Interval) -> str:
+    def _interval(self, ci: Interval) -> Literal["wald", "profile"]:
         if ci not in (None, "wald", "profile"):
             raise unknown_name("kind of interval", ci, ["wald", "profile"])
         if ci == "profile":
             self._need_likelihood("A profile interval", 'Use ci="wald".')
         return ci or ("profile" if self._record.is_firth else "wald")
 
+    @solving()
     def _table(self, ci: Interval, level: float) -> Table:
         ci, saved, limits = self._interval(ci), self._firth_profile, None
         if ci == "profile":
-            with solving():
-                limits = (
-                    saved.limits if saved and level == 0.95 else profile_limits(self._fit, level)
-                )
+            limits = saved.limits if saved and level == 0.95 else profile_limits(self._fit, level)
         return self._estimates.table(level, limits, saved.p if saved else None)
 
     def _table_of(self, fit: Fit, ci: str, level: float) -> Table:

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import narwhals as nw
 import numpy as np
 
 from oddsmith.arrays import BoolArray, FloatArray, IntArray
@@ -63,6 +64,7 @@ def draw_sample(text: str, data: Any, options: PerRow, event: Any) -> Sample:
     reader = Reader(source := frame_source(frame))
     if not source.n_rows:
         raise InputError("The data has no rows.")
+    _refuse_reordered(options, frame)
     formula = parse(text, list(source.places), options.columns())
     weights, trials = (_amounts(name, options, reader) for name in ("weights", "trials"))
     target, weights = read_target(formula.response, reader, trials, weights)
@@ -107,6 +109,19 @@ def draw_sample(text: str, data: Any, options: PerRow, event: Any) -> Sample:
     )
 
 
+def _refuse_reordered(options: PerRow, frame: nw.DataFrame[Any]) -> None:
+    """Arrays go by position, which is not what a pandas Series in another order would mean."""
+    if (index := nw.maybe_get_index(frame)) is None:
+        return
+    for name, option in options._asdict().items():
+        own = option.index if nw.dependencies.is_pandas_series(option) else index
+        if not own.equals(index) and len(own) == len(index) and own.isin(index).all():
+            raise InputError(
+                f"`{name}` has the data's index in another order. Put it in a column of the data, "
+                "or pass its .to_numpy() to match rows by position."
+            )
+
+
 def _variables(formula: Formula, reader: Reader) -> dict[Atom, Variable]:
     for atom in formula.removed:
         if atom.is_name:
@@ -147,7 +162,7 @@ def per_row_numbers(option: Any, name: str, reader: Reader) -> FloatArray:
         return source.numbers(option)
     try:
         if isinstance(option, np.ma.MaskedArray):
-            option = option.astype(np.float64).filled(np.nan)
+            option = np.ma.filled(option.astype(np.float64), np.nan)
         return _one_per_row(np.asarray(option).astype(np.float64), name, source.n_rows)
     except InputError:
         raise

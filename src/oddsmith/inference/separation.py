@@ -5,9 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import BoolArray, FloatArray
-from oddsmith.fitting.separation import _null_space as null_space
 from oddsmith.inference.likelihood import Likelihood, Optimum
-from oddsmith.rows.margins import Margins
 
 MOST_REFITS = 12
 
@@ -28,9 +26,8 @@ def separation_of(likelihood: Likelihood, optimum: Optimum) -> Separated | None:
     solution, rows = optimum.solution, likelihood.rows
     if solution is None or solution.separation is None:
         return None
-    gram = Margins(rows, solution.evaluation).overlap_gram(np.ones(rows.coef_shape, bool))
     reach = rows.moments.reach()[likelihood.slots[1]]
-    directions = null_space(likelihood.among_free(gram) / reach / reach[:, None]) / reach[:, None]
+    directions = solution.separation.directions[:, *likelihood.slots].T
     # An intercept can be finite although the one at the centre is not, and the reverse.
     undetermined = np.abs(likelihood.uncentred(directions.T) * reach).max(axis=0) > 1e-6
     infinite = undetermined

@@ -38,7 +38,7 @@ _RESPELT = {
 _TOKEN = re.compile(
     rf"({QUOTED})|(\d[\d.]*(?:[eE][+-]?\d+)?)|({NAME})|%in%|%%|%/%|!=|&&?|\|\|?|[\^!~{{}}#]"
 )
-_OPERATORS = {
+_OPERATORS: dict[type, str] = {
     **{ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.Div: "divide"},
     **{ast.Pow: "power", ast.Mod: "mod", ast.USub: "negative", ast.Not: "logical_not"},
     **{ast.Eq: "equal", ast.NotEq: "not_equal", ast.Lt: "less", ast.LtE: "less_equal"},
@@ -94,12 +94,12 @@ _SCALINGS: dict[str, Callable[..., tuple[float, float]]] = {
     "standardize": lambda x: _scale(x, ddof=0),
 }
 _SUMMARIES: dict[str, Callable[..., Any]] = {
-    "mean": lambda x, *, na_rm=True: x.mean(),
-    "median": lambda x, *, na_rm=True: np.median(x),
-    "min": lambda x, *, na_rm=True: x.min(),
-    "max": lambda x, *, na_rm=True: x.max(),
-    "sd": lambda x, *, na_rm=True: _scale(x)[1],
-    "np.std": lambda x: x.std(),
+    "mean": np.mean,
+    "median": np.median,
+    "min": np.min,
+    "max": np.max,
+    "sd": lambda x: _scale(x)[1],
+    "np.std": np.std,
 }
 
 
@@ -236,7 +236,8 @@ class Translator:
                 raise InputError(f"{name}() takes no named arguments.")
             return call(name, *map(self.number, called.arguments))
         if name in _SUMMARIES:
-            return float(self.learn(_SUMMARIES[name], called)[1])
+            called.keywords.pop("na_rm", None)  # Gaps are always left out.
+            return float(self.learn(lambda x: _SUMMARIES[name](x), called)[1])
         if name in _SCALINGS:
             of, (shift, spread) = self.learn(_SCALINGS[name], called)
             return call("divide", call("subtract", of, float(shift)), float(spread))

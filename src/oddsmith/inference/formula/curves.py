@@ -103,7 +103,7 @@ def _regression_spline(cyclic: bool) -> Callable[..., Pieces]:
         free = 2 - cyclic - (constraints is not None)
         breaks = _breaks(np.unique(x), df, free, knots, (lower_bound, upper_bound))
         heights = np.eye(len(breaks) - cyclic)[np.arange(len(breaks)) % (len(breaks) - cyclic)]
-        ends = "periodic" if cyclic else "natural"
+        ends: Any = "periodic" if cyclic else "natural"
         pieces = _pieces(CubicSpline(breaks, heights, bc_type=ends), breaks, 3, 1)
         if cyclic:
             pieces = pieces._replace(period=float(breaks[-1] - breaks[0]))
