@@ -19,7 +19,7 @@ from oddsmith.fitting.problem import Problem
 from oddsmith.model.file import write_model
 from oddsmith.model.metrics import measure
 from oddsmith.report.effects import effects
-from oddsmith.report.grid import Grid
+from oddsmith.report.grid import Grid, one_line
 from oddsmith.report.wording import decimal, percent, significant
 
 MOST_EFFECTS = 8
@@ -85,7 +85,7 @@ class Summary:
         if strongest := effects(self.model, MOST_EFFECTS, self._common):
             show("\nStrongest effects, with the other columns held fixed:")
             for each in strongest:
-                show(f"- {each.reading}")
+                show(f"- {one_line(each.reading)}")
 
     def to_dict(self) -> dict[str, Any]:
         classes = self.model.classes.tolist()
