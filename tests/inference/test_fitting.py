@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
-from scipy.special import expit, ndtri
+from scipy.special import expit, log_softmax, ndtri
 
 from oddsmith import InputError, SeparationWarning, logit
 
@@ -62,6 +62,12 @@ def test_a_timestamp_costs_no_digits(study):
         near, far = (logit("y ~ age + smoke", data, firth=firth) for data in (study, shifted))
         columns = ["coef", "se", "ci_low", "ci_high"]
         assert_allclose(far.table("profile")[columns][1:], near.table("profile")[columns][1:])
+        # So far from the data, the intercept's limits are those of the slope, scaled.
+        assert_allclose(
+            far.table("profile").loc[0, ["ci_high", "ci_low"]].tolist(),
+            -1.7e9 * near.table("profile").loc[1, ["ci_low", "ci_high"]].to_numpy(float),
+            rtol=1e-5,
+        )
         assert_allclose(far.predict(interval=True), near.predict(interval=True), rtol=1e-7)
         assert_allclose(far.marginal_effects().se, near.marginal_effects().se, rtol=1e-6)
 
@@ -153,6 +159,20 @@ def test_firth_limits_on_completely_separated_rows():
     for slope in fit.table().loc[1, ["ci_low", "ci_high"]]:
         least = min(loss([intercept, slope]) for intercept in np.arange(-40, 5, 0.01))
         assert 2 * (least - loss(fit.coef)) == pytest.approx(ndtri(0.975) ** 2, abs=1e-3)
+
+
+def test_multinomial_profile_limits(study):
+    fit = logit("grade ~ dose", study)
+    table, own = fit.table("profile"), pd.get_dummies(study.grade).to_numpy()
+
+    def deviance(others, place, value):
+        coef = np.insert(others, place, value).reshape(2, 2)
+        scores = np.column_stack([np.zeros(400), coef[:, 0] + np.outer(study.dose, coef[:, 1])])
+        return -2 * log_softmax(scores, axis=1)[own].sum()
+
+    for place, limit in enumerate(table.ci_high):
+        held = minimize(deviance, np.delete(fit.coef, place), (place, limit))
+        assert held.fun - fit.deviance == pytest.approx(ndtri(0.975) ** 2, rel=1e-6)
 
 
 def test_multinomial_baseline_can_be_chosen(study):

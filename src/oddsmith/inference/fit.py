@@ -9,7 +9,8 @@ import numpy as np
 
 from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.errors import InputError
-from oddsmith.inference.firth import Firth
+from oddsmith.inference.descent import Point, descend
+from oddsmith.inference.firth import firth_point, minimise_firth
 from oddsmith.inference.information import limit_root, model_root, score_variances
 from oddsmith.inference.likelihood import Likelihood, Optimum, unsettled
 from oddsmith.inference.sample import Sample
@@ -31,7 +32,8 @@ class Fit:
         likelihood = Likelihood.of(sample, places).with_only(places)
         if not likelihood.size:
             raise InputError("The formula leaves no coefficient to estimate.")
-        optimum = (Firth(likelihood) if is_firth else likelihood).minimise()
+        start = np.zeros(likelihood.size)
+        optimum = minimise_firth(likelihood, start) if is_firth else likelihood.minimise()
         return cls(likelihood, is_firth, optimum)
 
     @property
@@ -39,7 +41,18 @@ class Fit:
         return self.likelihood.sample
 
     def refit(self, start: FloatArray, fixed: Sequence[int]) -> Optimum:
-        return (Firth(self.likelihood) if self.is_firth else self.likelihood).minimise(start, fixed)
+        """The `fixed` coefficients keep the value, in the user's units, that `start` gives them."""
+        likelihood = self.likelihood
+        if self.is_firth:
+            return minimise_firth(likelihood, start, fixed)
+        if likelihood.centre.any() and any(place % len(likelihood.places) == 0 for place in fixed):
+            return descend(likelihood, self._point, start, fixed)
+        return likelihood.minimise(start, fixed)
+
+    def _point(self, coef: FloatArray) -> Point:
+        evaluation = self.likelihood.rows.evaluate(self.likelihood.spread(coef))
+        gradient = evaluation.gradient[self.likelihood.slots]
+        return Point(coef, evaluation.loss, gradient, lambda: self.root)
 
     @cached_property
     def coef(self) -> FloatArray:
@@ -67,7 +80,7 @@ class Fit:
     def root(self) -> FloatArray:
         """Of the model-based covariance, about the centre."""
         if self.is_firth:
-            return Firth(self.likelihood).root(self.optimum.coef)
+            return firth_point(self.likelihood, self.optimum.coef).root()
         return self._information_root
 
     @cached_property

@@ -44,10 +44,10 @@ class Likelihood:
     rows: Rows
 
     @classmethod
-    def of(cls, sample: Sample, places: IntArray, *, centred: bool = True) -> Self:
+    def of(cls, sample: Sample, places: IntArray) -> Self:
         features = np.sort(places[places < sample.matrix.width])
         matrix = sample.matrix.take_columns(features)
-        centred &= sample.layout.has_intercept
+        centred = sample.layout.has_intercept
         design = design_for(matrix, None if centred else np.zeros(matrix.width))
         return cls(sample, places, features, design, _rows(sample, matrix, design))
 
@@ -105,10 +105,7 @@ class Likelihood:
             yield rows, design.block(rows)[self.columns]
 
     def minimise(self, start: FloatArray | None = None, fixed: Sequence[int] = ()) -> Optimum:
-        """The `fixed` coefficients keep the value, in the user's units, that `start` gives them."""
-        if start is not None and self._fixes_moved_intercept(fixed):
-            plain = self._plain.minimise(self.uncentred(start), fixed)
-            return plain._replace(coef=self.rows.centred(self.spread(plain.coef))[self.slots])
+        """The `fixed` coefficients keep the value, about the centre, that `start` gives them."""
         held = ~self.free
         held[tuple(axis[list(fixed)] for axis in self.slots)] = True
         penalty = Penalty.none(self.design.n_columns, held if held.any() else None)
@@ -117,14 +114,6 @@ class Likelihood:
         if solution.verdict is not Verdict.CONVERGED and not solution.separation:
             raise unsettled()
         return Optimum(solution.coef[self.slots], solution.loss, solution)
-
-    def _fixes_moved_intercept(self, fixed: Sequence[int]) -> bool:
-        return any(place % len(self.places) == 0 for place in fixed) and bool(self.centre.any())
-
-    @cached_property
-    def _plain(self) -> "Likelihood":
-        """The solver can hold the user's intercept only in a design that is not centred."""
-        return Likelihood.of(self.sample, self.places, centred=False)
 
 
 def unsettled() -> InputError:
