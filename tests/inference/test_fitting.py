@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.optimize import minimize
+from scipy.optimize import linprog, minimize
 from scipy.special import expit, log_softmax, ndtri
 
 from oddsmith import InputError, SeparationWarning, logit
@@ -121,6 +121,25 @@ def test_complete_separation_gives_no_p_values(study):
     assert "separation" in fit.summary()
     assert (fit.predict() > 0.5).tolist() == study.y.tolist()
     assert fit.predict(interval=True).ci_low.isna().all()
+
+
+@pytest.mark.filterwarnings("ignore::oddsmith.SeparationWarning")
+@pytest.mark.parametrize("seed", range(12))
+def test_small_samples_are_separated_exactly_when_a_linear_programme_says(seed):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame({"x": rng.normal(0, 10, 30).round(), "b": np.arange(30) % 4 == 0})
+    data["y"] = rng.logistic(size=30) < 0.5 * data.x + 2 * data.b - 1
+    margins = np.column_stack([np.ones(30), data.x, data.b]) * (2 * data[["y"]].to_numpy() - 1)
+    gain = -linprog(-margins.sum(axis=0), -margins, np.zeros(30), bounds=(-1, 1)).fun
+    fit = logit("y ~ x + b", data)
+    assert bool(fit.separated) == (gain > 1e-7)
+    # The likelihood is nearly flat, and far from the parabola that Wald's interval assumes.
+    if not fit.separated:
+        for limit in fit.table("profile").loc[2, ["ci_low", "ci_high"]]:
+            held = minimize(
+                lambda c, b: 2 * np.logaddexp(0, -margins @ [*c, b]).sum(), [0, 0], limit
+            )
+            assert held.fun - fit.deviance == pytest.approx(ndtri(0.975) ** 2, rel=1e-5)
 
 
 def test_a_strong_effect_is_not_separation():

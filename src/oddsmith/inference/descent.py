@@ -36,9 +36,14 @@ def descend(
 ) -> Optimum:
     """`at` may raise LinAlgError where no row is left in doubt."""
     try:
-        point = at(start)
+        return _descend(likelihood, at, at(start), fixed)
     except np.linalg.LinAlgError:
         raise unsettled() from None
+
+
+def _descend(
+    likelihood: Likelihood, at: Callable[[FloatArray], Point], point: Point, fixed: Sequence[int]
+) -> Optimum:
     for _ in range(MOST_ROUNDS):
         # Steps are taken in coordinates in which the starting curvature is the identity.
         axes = _free_axes(likelihood, point.root(), fixed)

@@ -49,6 +49,10 @@ class Fit:
             return descend(likelihood, self._point, start, fixed)
         return likelihood.minimise(start, fixed)
 
+    def loss_at(self, coef: FloatArray) -> float:
+        """Without any penalty."""
+        return self._point(coef).loss
+
     def _point(self, coef: FloatArray) -> Point:
         evaluation = self.likelihood.rows.evaluate(self.likelihood.spread(coef))
         gradient = evaluation.gradient[self.likelihood.slots]

@@ -30,9 +30,12 @@ def _distance(fit: Fit, place: int, path: FloatArray, quantile: float) -> float:
 
     That root is nearly a straight line, so the secant method needs three or four refits.
     """
-    best = fit.optimum
+    best, ceiling = fit.optimum, fit.evaluation.loss + 2 * quantile**2 + 2
     low, high, last, last_root, distance = 0.0, np.inf, 0.0, 0.0, quantile
     for _ in range(MOST_REFITS):
+        # On a flat likelihood Wald's guess is wild, and would leave no row with any curvature.
+        while fit.loss_at(best.coef + distance * path) > ceiling and distance > 1.01 * low:
+            distance = (low + distance) / 2
         held = fit.refit(best.coef + distance * path, [place])
         path = (held.coef - best.coef) / distance
         root = np.sqrt(2 * max(held.loss - best.loss, 0.0))
@@ -49,9 +52,10 @@ def _distance(fit: Fit, place: int, path: FloatArray, quantile: float) -> float:
 
 def ratio_statistic(fit: Fit, zeroed: Sequence[int]) -> float:
     """Twice the rise in the loss when these coefficients are held at zero."""
-    start = fit.optimum.coef.copy()
+    start, nothing = fit.optimum.coef.copy(), np.zeros(fit.likelihood.size)
     start[list(zeroed)] = 0.0
     # An intercept of zero in the user's units is met, and surely in range, with no slopes at all.
-    if fit.separated or any(place % len(fit.likelihood.places) == 0 for place in zeroed):
-        start[:] = 0.0
+    holds_intercept = any(place % len(fit.likelihood.places) == 0 for place in zeroed)
+    if fit.separated or holds_intercept or fit.loss_at(start) > fit.loss_at(nothing):
+        start = nothing
     return 2 * max(fit.refit(start, zeroed).loss - fit.optimum.loss, 0.0)
