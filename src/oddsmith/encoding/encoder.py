@@ -118,15 +118,20 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True
 
     def encode(self, X: Any, gaps: Gaps | None = None) -> Encoded:
         """Non-finite numbers pass through: see `refuse_bad_values`. `gaps` saves finding them."""
-        columns = columns_of(X)
-        places = self._places_in(columns)
         if self.terms is None:
-            return Encoded(columns.numbers(places), {}, {})
-        where = dict(zip(self.column_names, places or range(self.width), strict=True))
-        source = Source(self.reread(columns, where), where)
-        numbers, source.blank = self._numbers(source.columns, where, gaps)
+            columns = columns_of(X)
+            return Encoded(columns.numbers(self._places_in(columns)), {}, {})
+        source = self.source(X)
+        numbers, source.blank = self._numbers(source.columns, source.places, gaps)
         blocks = [term.encode(source) for term in self.terms[self.n_numbers :]]
         return Encoded(beside(numbers, blocks), source.unseen, source.blank)
+
+    def source(self, X: Any) -> Source:
+        """Our raw columns in X, by name, as the terms read them."""
+        columns = columns_of(X)
+        places = self._places_in(columns) or range(self.width)
+        where = dict(zip(self.column_names, places, strict=True))
+        return Source(self.reread(columns, where), where)
 
     def reread(self, columns: Columns, where: Mapping[str, int]) -> Columns:
         """Apply what was decided about the training file's cells. `where` places our columns."""
@@ -138,7 +143,7 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True
         return Reread(columns, readings) if readings else columns
 
     def _numbers(
-        self, columns: Columns, where: dict[str, int], gaps: Gaps | None
+        self, columns: Columns, where: Mapping[str, int], gaps: Gaps | None
     ) -> tuple[Matrix, dict[str, BoolArray]]:
         """The number features, filled in, and the rows that were missing in each column."""
         terms = [term for term in self.all_terms if isinstance(term, Number)]
