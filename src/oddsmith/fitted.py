@@ -20,9 +20,9 @@ class Fitted(ABC):
 
     def scorer(self) -> "Scorer":
         """A function from one raw record, as a dict, to its probability. Threads can share it."""
-        from oddsmith.export.scorer import Scorer
+        from oddsmith.export.card_scorer import scorer_for
 
-        return Scorer(self._fitted_model())
+        return scorer_for(self._fitted_model())
 
     def export(
         self,
@@ -41,7 +41,7 @@ class Fitted(ABC):
             stream.write(contents)
 
     def to_sql(self, table: str = "data", dialect: str = "sqlite") -> str:
-        """One query that adds `probability` and `prediction` to each row of `table`."""
+        """One query that adds `probability`, `prediction` and any `points` to `table`'s rows."""
         from oddsmith.export.sql import to_sql
 
         return to_sql(self._fitted_model(), table, dialect)

@@ -9,7 +9,6 @@ from typer import Option
 from oddsmith.cli import options
 from oddsmith.cli.terminal import note, show, show_json
 from oddsmith.errors import InputError
-from oddsmith.files import check_output
 from oddsmith.tables.options import FileOptions
 
 if TYPE_CHECKING:
@@ -67,7 +66,7 @@ def evaluate(
     rule = _rule(threshold, best_f1, min_recall, min_precision, cost_fp, cost_fn)
     if output and rule is None and threshold is None:
         raise InputError(f"--output saves the model with a new threshold. Give {_CHOICES}.")
-    _check_outputs(output, report, inputs=[model, data, compare or model])
+    options.check_outputs(output, report, inputs=[model, data, compare or model])
     saved = read_model(model)
     models = [with_threshold(saved.model, threshold)]
     if rule:
@@ -116,13 +115,6 @@ def _rule(
     if n_rules + (threshold is not None) > 1:
         raise InputError(f"Give only one of {_CHOICES}.")
     return Rule(recall, precision, costs) if n_rules else None
-
-
-def _check_outputs(output: Path | None, report: Path | None, inputs: list[Path | str]) -> None:
-    for path in filter(None, [output, report]):
-        check_output(path, inputs)
-    if output and report and output.resolve() == report.resolve():
-        raise InputError(f"--output and --report both name {output}. Choose another name for one.")
 
 
 def _evaluation(model: "Model", rows: "Labelled", rule: "Rule | None") -> "Evaluation":

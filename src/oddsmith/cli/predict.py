@@ -28,10 +28,15 @@ def predict(
     threshold: Threshold = None,
     explain: Annotated[
         int | None,
-        Option(metavar="N", min=1, help="Add the N columns that moved each row's log-odds most."),
+        Option(
+            metavar="N",
+            min=1,
+            help="Add the N columns that moved each row's log-odds most. For a scorecard, "
+            "give N reasons in place of 4.",
+        ),
     ] = None,
 ) -> None:
-    """Add probabilities and predictions to a table's rows."""
+    """Add probabilities and predictions to a table's rows, and a scorecard's points."""
     from oddsmith.cli.predictions import Predictions
     from oddsmith.model.file import read_model
     from oddsmith.model.thresholds import with_threshold

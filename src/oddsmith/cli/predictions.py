@@ -9,6 +9,8 @@ import polars as pl
 from oddsmith.arrays import FloatArray
 from oddsmith.cli.explaining import explanation
 from oddsmith.cli.scoring import FileScorer
+from oddsmith.credit.points import Placed
+from oddsmith.encoding.bins import USUAL_REASONS, card_terms
 from oddsmith.encoding.encoder import Encoded
 from oddsmith.encoding.factors import level_text
 from oddsmith.errors import listing
@@ -53,7 +55,9 @@ class Predictions:
             names = [f"probability_{level_text(each)}" for each in classes]
             columns = dict(zip(names, chances, strict=True))
         columns["prediction"] = pl.Series(classes).gather(model.choose(log_odds))
-        if self._explain:
+        if terms := card_terms(model.encoder.terms):
+            columns |= _points_and_reasons(Placed.of_features(terms, encoded), self._explain)
+        elif self._explain:
             columns |= explanation(model, encoded, log_odds, self._explain)
         return columns
 
@@ -66,3 +70,10 @@ class Predictions:
             taken = listing(name for name in names if name in present)
             self.notes.append(f"The table has {taken} already: added names start with {prefix!r}.")
         return prefix
+
+
+def _points_and_reasons(placed: Placed, count: int | None) -> dict[str, Any]:
+    texts, found = placed.reasons(count or USUAL_REASONS)
+    reasons = pl.Series([*texts, None])
+    ranked = {f"reason_{rank}": reasons.gather(each) for rank, each in enumerate(found, 1)}
+    return {"points": placed.points(), **ranked}

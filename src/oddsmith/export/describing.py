@@ -9,6 +9,7 @@ import numpy as np
 
 from oddsmith.arrays import FloatArray
 from oddsmith.encoding import expressions, parts
+from oddsmith.encoding.bins import Bins, card_terms
 from oddsmith.encoding.encoder import Encoder
 from oddsmith.encoding.factors import level_text
 from oddsmith.encoding.products import Product
@@ -28,6 +29,7 @@ from oddsmith.export.recipe import (
     Part,
     Recipe,
     Slope,
+    Steps,
     call,
 )
 from oddsmith.model.model import Model
@@ -56,6 +58,16 @@ def describe_for_text(model: Model, format: str) -> Recipe:
     return describe(model)
 
 
+def describe_points(model: Model) -> list[Part]:
+    """The addends of a scorecard's points, one for each term. Other models have none."""
+    terms = card_terms(model.encoder.terms)
+    inputs = describe_inputs(model.encoder) if terms else {}
+    return [
+        Part(term.column, _bins(term, inputs[term.column], term.by_bin(term.points)))
+        for term in terms
+    ]
+
+
 def is_plain(encoder: Encoder) -> bool:
     """Whether a row is a bare vector, which may be millions wide and needs no recipe."""
     return encoder.terms is None and encoder.names is None
@@ -80,6 +92,9 @@ class _Describer:
                 pass  # It is in its number's slope.
             case Category():
                 yield Part(term.column, self._category(term, weights))
+            case Bins():
+                values = np.outer(term.by_bin(term.woe), weights[0])
+                yield Part(term.column, _bins(term, self.inputs[term.column], values))
             case Product():
                 yield from (Part(term.label, node) for node in self._product(term, weights))
             case _:
@@ -148,6 +163,17 @@ def _numbers(array: FloatArray) -> Numbers:
 
 def _level_rows(weights: FloatArray, baseline: bool) -> list[Numbers]:
     return [(0.0,)] * baseline + list(map(tuple, weights.tolist()))
+
+
+def _bins(term: Bins, column: Input, values: FloatArray) -> Lookup | Steps:
+    """`values` has a row for each bin, and a last one for what has no bin."""
+    rows = list(map(_numbers, values.reshape(len(values), -1)))
+    blank = rows[term.missing_bin]
+    if term.groups is not None:
+        levels = {level: rows[place] for level, place in term.level_bins.items()}
+        return _lookup(column, levels, rows[-1], blank)
+    codes = {code: rows[place] for code, place in term.code_bins.items()}
+    return Steps(column, term.cuts, rows[: len(term.cuts) + 1], codes, blank)
 
 
 def _piecewise(value: Node, starts: Sequence[float], pieces: FloatArray) -> Node:

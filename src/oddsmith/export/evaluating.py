@@ -1,14 +1,15 @@
 """Turn a recipe's nodes into Python functions of a record. No source text is built or run."""
 
 import operator
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from math import nan
+from math import isfinite, nan
 from typing import Any
 
 import numpy as np
 
 from oddsmith.encoding.expressions import FUNCTIONS
-from oddsmith.export.recipe import Call, Constant, Input, Lookup, Node, Slope, pick
+from oddsmith.export.recipe import Call, Constant, Input, Lookup, Node, Slope, Steps, pick
 from oddsmith.export.records import level_reader, read_number
 
 Evaluator = Callable[[Any], float]
@@ -33,6 +34,8 @@ def evaluator(node: Node, score: int) -> Evaluator:
             return _slope(node, score)
         case Lookup():
             return _lookup(node, score)
+        case Steps():
+            return _steps(node, score)
         case Call(function, arguments):
             return _call(function, [evaluator(each, score) for each in arguments])
 
@@ -54,6 +57,22 @@ def _lookup(node: Lookup, score: int) -> Evaluator:
     return lambda record: table.get(value, unseen) if (value := read(record)) == value else blank
 
 
+def _steps(node: Steps, score: int) -> Evaluator:
+    column, cuts, blank = node.value, node.cuts, pick(node.blank, score)
+    rows = [pick(row, score) for row in node.rows]
+    codes = {code: pick(row, score) for code, row in node.codes.items()}
+    codes |= dict.fromkeys(column.missing, blank)
+
+    def evaluate(record: Any) -> float:
+        if type(value := record[column.name]) not in (float, int):
+            value = read_number(value, column)
+        if isfinite(value):
+            return codes[value] if value in codes else rows[bisect_right(cuts, value)]
+        return nan if value == value else blank
+
+    return evaluate
+
+
 def _call(function: str, arguments: list[Evaluator]) -> Evaluator:
     if function == "where":
         test, yes, no = arguments
@@ -68,7 +87,7 @@ def _call(function: str, arguments: list[Evaluator]) -> Evaluator:
 def inputs_of(node: Node) -> Iterator[Input]:
     if isinstance(node, Input):
         yield node
-    elif isinstance(node, Slope | Lookup):
+    elif isinstance(node, Slope | Lookup | Steps):
         yield from inputs_of(node.value)
     elif isinstance(node, Call):
         for argument in node.arguments:

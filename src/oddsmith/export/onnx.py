@@ -10,10 +10,21 @@ import numpy as np
 from oddsmith import __version__
 from oddsmith.arrays import Array, FloatArray
 from oddsmith.errors import InputError
-from oddsmith.export.describing import describe, is_plain
+from oddsmith.export.describing import describe, describe_points, is_plain
 from oddsmith.export.lowering import lowered
 from oddsmith.export.naming import Names
-from oddsmith.export.recipe import Call, Constant, Input, Lookup, Node, Numbers, Recipe, Slope
+from oddsmith.export.recipe import (
+    Call,
+    Constant,
+    Input,
+    Lookup,
+    Node,
+    Numbers,
+    Part,
+    Recipe,
+    Slope,
+    Steps,
+)
 from oddsmith.model.model import Model
 
 try:
@@ -42,6 +53,7 @@ _NO_CLASS = {"O": "", "U": "", "b": False, "f": nan, "i": np.iinfo(np.int64).min
 
 
 def to_onnx(model: Model) -> bytes:
+    points = None
     if is_plain(model.encoder):
         graph = _Graph(["X"])
         rows = graph.input("X", TensorProto.DOUBLE, model.encoder.width)
@@ -49,12 +61,17 @@ def to_onnx(model: Model) -> bytes:
     else:
         recipe = describe(model)
         graph = _Graph([each.name for each in recipe.inputs])
-        scores = _Scores(graph, recipe).total()
+        summer = _Scores(graph, recipe)
+        scores = summer.total(recipe.intercept, recipe.parts)
+        if parts := describe_points(model):
+            points = summer.total((0.0,), parts)
     # Infinite scores, which Python refuses, become NaN.
     total = graph.add("ReduceSum", scores, np.array([1]))
     scores = graph.add("Add", scores, graph.add("Sub", total, total))
     choice = (_logistic if model.is_binary else _softmax)(graph, scores, model)
     _predict(graph, choice, graph.flat(scores if model.is_binary else total), model)
+    if points:
+        graph.output("points", graph.flat(points), TensorProto.DOUBLE)
     return graph.serialized()
 
 
@@ -116,12 +133,12 @@ class _Scores:
         self._graph, self._add, self._recipe = graph, graph.add, recipe
         self._inputs = {each: self._input(each) for each in recipe.inputs}
 
-    def total(self) -> str:
-        nodes = [lowered(part, _FUNCTIONS, "ONNX").node for part in self._recipe.parts]
+    def total(self, intercept: Numbers, parts: list[Part]) -> str:
+        nodes = [lowered(part, _FUNCTIONS, "ONNX").node for part in parts]
         addends = [self._node(node) for node in nodes if not isinstance(node, Slope)]
         if slopes := [node for node in nodes if isinstance(node, Slope)]:
             addends.append(self._slopes(slopes))
-        return self._add("Sum", np.array([self._recipe.intercept]), *addends)
+        return self._add("Sum", np.array([intercept]), *addends)
 
     def _input(self, column: Input) -> str:
         is_text = column.kind == "text"
@@ -142,12 +159,14 @@ class _Scores:
                 return self._slopes([node])
             case Lookup():
                 return self._lookup(node)
+            case Steps():
+                return self._steps(node)
             case Call(function, arguments):
                 return self._call(function, *map(self._node, arguments))
 
     def _rows(self, rows: Sequence[Numbers]) -> FloatArray:
         width = max(map(len, rows))
-        return np.array([row * (width // len(row)) for row in rows])
+        return np.array([row * (width // len(row)) for row in rows], np.float64)
 
     def _slopes(self, slopes: list[Slope]) -> str:
         """One matrix product for the values, and one for the gaps among them."""
@@ -188,7 +207,18 @@ class _Scores:
         found = self._add("Gather", self._rows([*table.values(), node.unseen]), places)
         if column:
             return found
-        return self._add("Where", self._add("IsNaN", value), np.array(node.blank), found)
+        return self._add("Where", self._add("IsNaN", value), self._rows([node.blank]), found)
+
+    def _steps(self, node: Steps) -> str:
+        add, value = self._add, self._inputs[node.value]
+        # Infinity is at or above every cut and minus infinity none, so both find a row of NaN.
+        edges = np.array([np.finfo(float).min, *node.cuts, np.inf])
+        passed = add("Cast", add("GreaterOrEqual", value, edges), to=TensorProto.INT64)
+        places = add("ReduceSum", passed, np.array([1]), keepdims=0)
+        found = add("Gather", self._rows([(nan,), *node.rows, (nan,)]), places)
+        for code, row in node.codes.items():
+            found = add("Where", add("Equal", value, code), self._rows([row]), found)
+        return add("Where", add("IsNaN", value), self._rows([node.blank]), found)
 
     def _call(self, function: str, *values: str) -> str:
         add = self._add

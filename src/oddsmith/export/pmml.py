@@ -1,16 +1,28 @@
-"""A model as a PMML 4.4 RegressionModel."""
+"""A model as PMML 4.4: a RegressionModel, or for a scorecard a Scorecard."""
 
-import re
+import sys
 from collections.abc import Iterator
 from math import isnan
 from typing import Any
 from xml.etree.ElementTree import Element, indent, tostring
 
 from oddsmith import __version__
-from oddsmith.errors import InputError
-from oddsmith.export.describing import describe_for_text
+from oddsmith.encoding.bins import card_terms
+from oddsmith.export.describing import describe_for_text, describe_points
 from oddsmith.export.lowering import TESTS, lowered
 from oddsmith.export.naming import Names
+from oddsmith.export.pmml_card import characteristics, reason_outputs
+from oddsmith.export.pmml_elements import (
+    TRUTHS,
+    TYPES,
+    apply,
+    constant,
+    element,
+    indicator,
+    is_missing,
+    reference,
+    unless_missing,
+)
 from oddsmith.export.recipe import (
     NO_VALUE,
     Call,
@@ -18,9 +30,10 @@ from oddsmith.export.recipe import (
     Input,
     Lookup,
     Node,
-    Numbers,
     Part,
+    Recipe,
     Slope,
+    Steps,
     pick,
 )
 from oddsmith.model.model import Model
@@ -28,8 +41,7 @@ from oddsmith.model.model import Model
 Predictors = list[tuple[str, float]]
 """Fields with their coefficients."""
 
-_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_TYPES = {bool: "boolean", int: "integer", float: "double", str: "string"}
+_NUMBER = {"optype": "continuous", "dataType": "double"}
 _SAME = "abs floor ceil rint sqrt exp expm1 log10 sin cos tan tanh"
 _OPERATORS = {
     **{"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "pow"},
@@ -39,16 +51,16 @@ _OPERATORS = {
 _COMPARISONS = ("equal", "notEqual", "lessThan", "lessOrEqual", "greaterThan", "greaterOrEqual")
 _TESTS = dict(zip(TESTS, _COMPARISONS, strict=True))
 _FUNCTIONS = {*_OPERATORS, *_TESTS, "where"}
-# Booleans are declared as text, because pypmml reads a null in a boolean field as false.
-_TRUTHS: dict[str | float, Numbers] = {
-    **dict.fromkeys(["true", "True", "TRUE", "1", "1.0"], (1.0,)),
-    **dict.fromkeys(["false", "False", "FALSE", "0", "0.0"], (0.0,)),
-}
 
 
 def to_pmml(model: Model) -> str:
     recipe = describe_for_text(model, "PMML")
     names = Names(each.name for each in recipe.inputs)
+    write = _scorecard if card_terms(model.encoder.terms) else _regression
+    return write(model, recipe, names)
+
+
+def _regression(model: Model, recipe: Recipe, names: Names) -> str:
     target, classes = names.fresh(model.target or "target"), model.classes.tolist()
     fields = _Fields(names)
     outputs = _outputs(model, names)
@@ -60,28 +72,60 @@ def to_pmml(model: Model) -> str:
     if model.is_binary:
         [(intercept, predictors)] = scores
         # Zero times infinity has no value, and so neither has a row that Python would refuse.
-        check = fields.derive("finite check", _apply("*", _constant(0.0), _total(0.0, predictors)))
+        check = fields.derive("finite check", apply("*", constant(0.0), _total(0.0, predictors)))
         tables = [
             _table(classes[1], intercept, [*predictors, (check, 1.0)]),
             _table(classes[0], 0.0, []),
         ]
     else:
         # Scoring engines take exp of the scores as they stand, so the largest is subtracted.
-        top = fields.derive("top score", _apply("max", *(_total(*each) for each in scores)))
+        top = fields.derive("top score", apply("max", *(_total(*each) for each in scores)))
         tables = [
             _table(label, intercept, [*predictors, (top, -1.0)])
             for label, (intercept, predictors) in zip(classes, scores, strict=True)
         ]
-    regression = _element(
+    regression = element(
         "RegressionModel",
         _mining_schema(recipe.inputs, target),
         outputs,
-        *([_element("LocalTransformations", *fields.derived)] if fields.derived else []),
+        *([element("LocalTransformations", *fields.derived)] if fields.derived else []),
         *tables,
         functionName="classification",
         normalizationMethod="logit" if model.is_binary else "softmax",
     )
-    return _document(_data_dictionary(recipe.inputs, target, classes), regression)
+    values, kind = (element("Value", value=label) for label in classes), TYPES[type(classes[0])]
+    outcome = element("DataField", *values, name=target, optype="categorical", dataType=kind)
+    return _document([*map(_data_field, recipe.inputs), outcome], regression)
+
+
+def _scorecard(model: Model, recipe: Recipe, names: Names) -> str:
+    """The points are the model's own result. The probability is derived from the same bins."""
+    terms, fields, target = card_terms(model.encoder.terms), _Fields(names), names.fresh("score")
+    predictors = [each for part in recipe.parts for each in fields.predictors(part, 0)]
+    log_odds = fields.derive("log odds", _total(recipe.intercept[0], predictors))
+    odds_against = apply("exp", apply("*", constant(-1.0), reference(log_odds)))
+    chance = apply("/", constant(1.0), apply("+", constant(1.0), odds_against))
+    [probability] = names.probabilities(model)
+    outputs = [
+        element("OutputField", chance, name=probability, **_NUMBER, feature="transformedValue"),
+        _prediction(model, probability, names),
+        element("OutputField", name=names.fresh("points"), **_NUMBER, feature="predictedValue"),
+        *reason_outputs(names),
+    ]
+    card = element(
+        "Scorecard",
+        _mining_schema(recipe.inputs, target),
+        element("Output", *outputs),
+        element("LocalTransformations", *fields.derived),
+        characteristics(terms, describe_points(model)),
+        functionName="regression",
+        initialScore=0,
+        useReasonCodes=True,
+        reasonCodeAlgorithm="pointsBelow",
+        baselineMethod="max",
+    )
+    inputs = [_data_field(each, must_be_finite=True) for each in recipe.inputs]
+    return _document([*inputs, element("DataField", name=target, **_NUMBER)], card)
 
 
 class _Fields:
@@ -98,11 +142,7 @@ class _Fields:
             return expression.attrib["field"]
         if (key := tostring(expression)) not in self._known:
             name = self._known[key] = self._names.fresh(f"{label} #{len(self.derived) + 1}")
-            self.derived.append(
-                _element(
-                    "DerivedField", expression, name=name, optype="continuous", dataType="double"
-                )
-            )
+            self.derived.append(element("DerivedField", expression, name=name, **_NUMBER))
         return self._known[key]
 
     def predictors(self, part: Part, score: int) -> Iterator[tuple[str, float]]:
@@ -112,8 +152,8 @@ class _Fields:
             return
         value, blank = self._field(node.value, score, label), pick(node.blank, score)
         if not isnan(blank):
-            yield self.derive(f"{label} is missing", _indicator(_is_missing(value))), blank
-            value = self.derive(label, _element("FieldRef", field=value, mapMissingTo=0.0))
+            yield self.derive(f"{label} is missing", indicator(is_missing(value))), blank
+            value = self.derive(label, element("FieldRef", field=value, mapMissingTo=0.0))
         yield value, pick(node.weights, score)
 
     def _field(self, node: Node, score: int, label: str) -> str:
@@ -122,27 +162,29 @@ class _Fields:
     def _expression(self, node: Node, score: int, label: str) -> Element:
         match node:
             case Input(name, "boolean"):
-                return _map_values(Lookup(node, _TRUTHS, NO_VALUE, NO_VALUE), name, score)
+                return _map_values(Lookup(node, TRUTHS, NO_VALUE, NO_VALUE), name, score)
             case Input(name):
-                return _reference(name)
+                return reference(name)
             case Constant(numbers):
-                return _constant(pick(numbers, score))
+                return constant(pick(numbers, score))
             case Slope():
                 return _total(0.0, list(self.predictors(Part(label, node), score)))
             case Lookup():
                 return _map_values(node, self._field(node.value, score, label), score)
+            case Steps():
+                return _steps(node, self._field(node.value, score, label), score)
             case Call(function, arguments) if function in _OPERATORS:
                 values = (self._expression(each, score, label) for each in arguments)
-                return _apply(_OPERATORS[function], *values)
+                return apply(_OPERATORS[function], *values)
             case Call("where", (test, *branches)):
                 name = self._field(test, score, label)
-                holds = _apply("notEqual", _reference(name), _constant(0.0))
+                holds = apply("notEqual", reference(name), constant(0.0))
                 values = (self._expression(each, score, label) for each in branches)
-                return _unless_missing([name], _apply("if", holds, *values))
+                return unless_missing([name], apply("if", holds, *values))
             case _:
                 names = [self._field(each, score, label) for each in node.arguments]
-                holds = _apply(_TESTS[node.function], *map(_reference, names))
-                return _unless_missing(names, _indicator(holds))
+                holds = apply(_TESTS[node.function], *map(reference, names))
+                return unless_missing(names, indicator(holds))
 
 
 def _map_values(node: Lookup, field: str, score: int) -> Element:
@@ -150,149 +192,114 @@ def _map_values(node: Lookup, field: str, score: int) -> Element:
     unseen, blank = pick(node.unseen, score), pick(node.blank, score)
     results = {key: pick(row, score) for key, row in node.table.items()}
     rows = [
-        _element("row", _element("key", text=key), _element("value", text=result))
+        element("row", element("key", text=key), element("value", text=result))
         for key, result in results.items()
         if not (isnan(result) and isnan(unseen))
     ]
     defaults = {"defaultValue": unseen, "mapMissingTo": blank}
-    return _element(
+    return element(
         "MapValues",
-        _element("FieldColumnPair", field=field, column="key"),
-        _element("InlineTable", *rows),
+        element("FieldColumnPair", field=field, column="key"),
+        element("InlineTable", *rows),
         outputColumn="value",
         dataType="double",
         **{name: number for name, number in defaults.items() if not isnan(number)},
     )
 
 
+def _steps(node: Steps, field: str, score: int) -> Element:
+    def test(comparison: str, number: float) -> Element:
+        return apply(comparison, reference(field), constant(float(number)))
+
+    tests = [
+        (is_missing(field), node.blank),
+        *((test("equal", code), row) for code, row in node.codes.items()),
+        *zip((test("lessThan", cut) for cut in node.cuts), node.rows, strict=False),
+    ]
+    result = constant(pick(node.rows[-1], score))
+    for holds, row in reversed(tests):
+        result = apply("if", holds, constant(pick(row, score)), result)
+    return result
+
+
 def _total(intercept: float, predictors: Predictors) -> Element:
     """`+` takes two arguments and `sum` skips missing ones, so the terms are added in halves."""
     if len(predictors) > 1:
         half = len(predictors) // 2
-        return _apply("+", _total(intercept, predictors[:half]), _total(0.0, predictors[half:]))
+        return apply("+", _total(intercept, predictors[:half]), _total(0.0, predictors[half:]))
     if not predictors:
-        return _constant(intercept)
+        return constant(intercept)
     [(name, coefficient)] = predictors
-    term = _apply("*", _constant(coefficient), _reference(name))
-    return _apply("+", _constant(intercept), term) if intercept else term
+    term = apply("*", constant(coefficient), reference(name))
+    return apply("+", constant(intercept), term) if intercept else term
 
 
 def _table(label: Any, intercept: float, predictors: Predictors) -> Element:
-    terms = (_element("NumericPredictor", name=name, coefficient=each) for name, each in predictors)
-    return _element("RegressionTable", *terms, intercept=intercept, targetCategory=label)
+    terms = (element("NumericPredictor", name=name, coefficient=each) for name, each in predictors)
+    return element("RegressionTable", *terms, intercept=intercept, targetCategory=label)
 
 
 def _outputs(model: Model, names: Names) -> Element:
-    classes = model.classes.tolist()
     probabilities = names.probabilities(model)
-    number = {"optype": "continuous", "dataType": "double", "feature": "probability"}
     outputs = [
-        _element("OutputField", name=name, **number, value=label)
-        for name, label in zip(probabilities, classes[model.is_binary :], strict=True)
+        element("OutputField", name=name, **_NUMBER, feature="probability", value=label)
+        for name, label in zip(
+            probabilities, model.classes.tolist()[model.is_binary :], strict=True
+        )
     ]
+    return element("Output", *outputs, _prediction(model, probabilities[0], names))
+
+
+def _prediction(model: Model, probability: str, names: Names) -> Element:
+    classes = model.classes.tolist()
     label = {
         "name": names.fresh("prediction"),
         "optype": "categorical",
-        "dataType": _TYPES[type(classes[0])],
+        "dataType": TYPES[type(classes[0])],
     }
     if not model.is_binary:
-        return _element(
-            "Output", *outputs, _element("OutputField", **label, feature="predictedValue")
-        )
-    choice = _choice(probabilities[0], float(model.threshold), *classes)
-    prediction = _element("OutputField", choice, **label, feature="transformedValue")
-    return _element("Output", *outputs, prediction)
+        return element("OutputField", **label, feature="predictedValue")
+    choice = _choice(probability, float(model.threshold), *classes)
+    return element("OutputField", choice, **label, feature="transformedValue")
 
 
 def _choice(probability: str, threshold: float, other: Any, event: Any) -> Element:
     """pypmml misreads a Constant's text if it holds `<` or `&`, and takes every bin for text."""
     if not isinstance(event, str):
-        is_event = _apply("greaterThan", _reference(probability), _constant(threshold))
-        return _unless_missing(
-            [probability], _apply("if", is_event, _constant(event), _constant(other))
+        is_event = apply("greaterThan", reference(probability), constant(threshold))
+        return unless_missing(
+            [probability], apply("if", is_event, constant(event), constant(other))
         )
-    below = _element("Interval", closure="openClosed", rightMargin=threshold)
-    above = _element("Interval", closure="openOpen", leftMargin=threshold)
-    return _element(
+    below = element("Interval", closure="openClosed", rightMargin=threshold)
+    above = element("Interval", closure="openOpen", leftMargin=threshold)
+    return element(
         "Discretize",
-        _element("DiscretizeBin", below, binValue=other),
-        _element("DiscretizeBin", above, binValue=event),
+        element("DiscretizeBin", below, binValue=other),
+        element("DiscretizeBin", above, binValue=event),
         field=probability,
         dataType="string",
     )
 
 
-def _data_dictionary(inputs: list[Input], target: str, classes: list[Any]) -> Element:
-    fields = [
-        _element(
-            "DataField",
-            *(_element("Value", value=each, property="missing") for each in column.missing),
-            name=column.name,
-            optype="continuous" if column.kind in ("number", "date") else "categorical",
-            dataType="double" if column.kind in ("number", "date") else "string",
-        )
-        for column in inputs
-    ]
-    values = (_element("Value", value=label) for label in classes)
-    kind = _TYPES[type(classes[0])]
-    fields.append(_element("DataField", *values, name=target, optype="categorical", dataType=kind))
-    return _element("DataDictionary", *fields, numberOfFields=len(fields))
+def _data_field(column: Input, *, must_be_finite: bool = False) -> Element:
+    if column.kind not in ("number", "date"):
+        return element("DataField", name=column.name, optype="categorical", dataType="string")
+    most = sys.float_info.max
+    finite = element("Interval", closure="closedClosed", leftMargin=-most, rightMargin=most)
+    missing = (element("Value", value=each, property="missing") for each in column.missing)
+    return element("DataField", *[finite] * must_be_finite, *missing, name=column.name, **_NUMBER)
 
 
 def _mining_schema(inputs: list[Input], target: str) -> Element:
-    fields = (_element("MiningField", name=column.name) for column in inputs)
-    return _element(
-        "MiningSchema", *fields, _element("MiningField", name=target, usageType="target")
-    )
+    fields = (element("MiningField", name=column.name) for column in inputs)
+    return element("MiningSchema", *fields, element("MiningField", name=target, usageType="target"))
 
 
-def _document(*contents: Element) -> str:
-    header = _element("Header", _element("Application", name="oddsmith", version=__version__))
-    root = _element("PMML", header, *contents, xmlns="http://www.dmg.org/PMML-4_4", version="4.4")
+def _document(fields: list[Element], model: Element) -> str:
+    contents = element("DataDictionary", *fields, numberOfFields=len(fields)), model
+    header = element("Header", element("Application", name="oddsmith", version=__version__))
+    root = element("PMML", header, *contents, xmlns="http://www.dmg.org/PMML-4_4", version="4.4")
     indent(root)
     # Parsers turn a bare carriage return into a line feed.
     body = tostring(root, encoding="unicode").replace("\r", "&#13;")
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{body}\n'
-
-
-def _unless_missing(fields: list[str], result: Element) -> Element:
-    """`if` without a third argument gives a missing value. Comparisons alone would give false."""
-    for field in fields:
-        result = _apply("if", _apply("isNotMissing", _reference(field)), result)
-    return result
-
-
-def _indicator(test: Element) -> Element:
-    return _apply("if", test, _constant(1.0), _constant(0.0))
-
-
-def _is_missing(field: str) -> Element:
-    return _apply("isMissing", _reference(field))
-
-
-def _reference(field: str) -> Element:
-    return _element("FieldRef", field=field)
-
-
-def _apply(function: str, *arguments: Element) -> Element:
-    return _element("Apply", *arguments, function=function)
-
-
-def _constant(value: float) -> Element:
-    return _element("Constant", text=value, dataType=_TYPES[type(value)])
-
-
-def _element(tag: str, /, *children: Element, **attributes: Any) -> Element:
-    """The attribute `text` becomes the element's content."""
-    element = Element(tag, {name: _spelled(value) for name, value in attributes.items()})
-    element.text = element.attrib.pop("text", None)
-    element.extend(children)
-    return element
-
-
-def _spelled(value: Any) -> str:
-    if not isinstance(value, str):
-        return "NaN" if isnan(value) else repr(value).lower()
-    if _NOT_XML.search(value):
-        raise InputError(f"Cannot export {value!r} to PMML: XML cannot hold its control character.")
-    return value

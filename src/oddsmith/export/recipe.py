@@ -59,6 +59,20 @@ class Lookup:
 
 
 @dataclass(frozen=True, eq=False)
+class Steps:
+    """A number's row in `codes`, or else that of its range. A cut belongs to the range above it.
+
+    An infinite number has no row.
+    """
+
+    value: Input
+    cuts: tuple[float, ...]
+    rows: list[Numbers]
+    codes: dict[float, Numbers]
+    blank: Numbers
+
+
+@dataclass(frozen=True, eq=False)
 class Call:
     """One of `encoding.expressions.FUNCTIONS`."""
 
@@ -71,7 +85,7 @@ class Call:
         return 1 + sum(each.size if isinstance(each, Call) else 1 for each in self.arguments)
 
 
-Node = Input | Constant | Slope | Lookup | Call
+Node = Input | Constant | Slope | Lookup | Steps | Call
 
 
 class Part(NamedTuple):

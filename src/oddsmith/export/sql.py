@@ -1,6 +1,7 @@
 """A model as one SQL query. Every name and value is quoted by sqlglot."""
 
 import csv
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from math import isnan
@@ -9,12 +10,25 @@ from typing import Any
 from sqlglot import exp
 from sqlglot.dialects import Dialect as Grammar
 
+from oddsmith.encoding.bins import USUAL_REASONS, card_terms, reason_columns
 from oddsmith.errors import InputError, listing
-from oddsmith.export.describing import describe_for_text
+from oddsmith.export.describing import describe_for_text, describe_points
 from oddsmith.export.dialects import Dialect, find_dialect
 from oddsmith.export.lowering import TESTS, lowered
 from oddsmith.export.naming import Names
-from oddsmith.export.recipe import Call, Constant, Input, Lookup, Node, Part, Recipe, Slope, pick
+from oddsmith.export.recipe import (
+    NO_VALUE,
+    Call,
+    Constant,
+    Input,
+    Lookup,
+    Node,
+    Part,
+    Recipe,
+    Slope,
+    Steps,
+    pick,
+)
 from oddsmith.model.model import Model
 
 Layer = dict[str, str]
@@ -51,6 +65,9 @@ def to_sql(model: Model, table: str = "data", dialect: str = "sqlite") -> str:
     writer, names = _Writer(engine), Names(each.name for each in recipe.inputs)
     scores = writer.scores(recipe)
     layers = (_logistic if model.is_binary else _softmax)(model, scores, writer, names)
+    if card_terms(model.encoder.terms):
+        card = _points_and_reasons(model, writer, names)
+        layers = [layers[0] | card[0], *card[1:-1], card[-1] | layers[1]]
     columns = [*(each.name for each in recipe.inputs), *(name for each in layers for name in each)]
     _check_columns(columns, engine)
     return _query(layers, writer.table(table), writer) + "\n"
@@ -104,6 +121,9 @@ class _Writer:
             for score, intercept in enumerate(recipe.intercept)
         ]
 
+    def addend(self, part: Part) -> str:
+        return self._node(part.node, 0, part)
+
     def _input(self, column: Input) -> str:
         # SQLite would take a bare "name" that is not a column for a string.
         value = f"t.{self.name(column.name)}"
@@ -144,11 +164,23 @@ class _Writer:
                 return f"({sql})" if isnan(fill) else f"COALESCE({sql}, {self.literal(fill)})"
             case Lookup():
                 return self._lookup(node, self._node(node.value, score, part), score)
+            case Steps():
+                return self._steps(node, self._inputs[node.value], score)
             case Call(function, arguments):
                 values = [self._node(each, score, part) for each in arguments]
                 if sum(map(len, values)) > _LONGEST_CALL:
                     raise part.refusal("SQL", f"it takes over {_LONGEST_CALL:,} characters")
                 return _FUNCTIONS[function].format(*values, LN=self._ln)
+
+    def _steps(self, node: Steps, value: str, score: int) -> str:
+        tests = [
+            (f"{value} IS NULL", node.blank),
+            (f"ABS({value}) > {self.literal(sys.float_info.max)}", NO_VALUE),
+            *((f"{value} = {self.literal(code)}", row) for code, row in node.codes.items()),
+            *zip((f"{value} < {self.literal(cut)}" for cut in node.cuts), node.rows, strict=False),
+        ]
+        cases = (f"\n    WHEN {test} THEN {self.literal(pick(row, score))}" for test, row in tests)
+        return f"CASE{''.join(cases)}\n    ELSE {self.literal(pick(node.rows[-1], score))} END"
 
     def _lookup(self, node: Lookup, value: str, score: int) -> str:
         unseen, blank = (self.literal(pick(each, score)) for each in (node.unseen, node.blank))
@@ -216,6 +248,37 @@ def _softmax(model: Model, scores: list[str], writer: _Writer, names: Names) -> 
             names.fresh("prediction"): f"CASE {' '.join(cases)} END",
         },
     ]
+
+
+def _points_and_reasons(model: Model, writer: _Writer, names: Names) -> list[Layer]:
+    """Each column's points, their total, a level for each reason in turn, and then the texts.
+
+    A reason's key is its lost points times the number of reasons, less its place. So no two are
+    equal, ties follow column order, and only a reason that lost something is above 0.
+    """
+    terms, total_name = card_terms(model.encoder.terms), names.fresh("points")
+    own = {
+        names.fresh(f"points_{part.label}"): writer.addend(part) for part in describe_points(model)
+    }
+    points, reasons = list(map(writer.added, own)), reason_columns(terms)
+    keys = {}
+    for place, (text, members) in enumerate(reasons.items()):
+        most = len(reasons) * sum(max(terms[each].points) for each in members) - place
+        keys[text] = f"({most} - {len(reasons)} * ({_sum([points[each] for each in members])}))"
+    layers, last = [own, {total_name: _sum(points)}], {}
+    candidates = list(keys.values())
+    for rank in range(1, USUAL_REASONS + 1):
+        name = names.fresh(f"reason_key_{rank}")
+        layers.append({name: _greatest(candidates, writer.dialect)})
+        top = writer.added(name)
+        cases = "".join(
+            f"\n    WHEN {key} THEN {writer.literal(text)}" for text, key in keys.items()
+        )
+        # Some engines' GREATEST passes over NULL, which would give reasons to a row with no score.
+        is_due = f"{top} > 0 AND {writer.added(total_name)} IS NOT NULL"
+        last[names.fresh(f"reason_{rank}")] = f"CASE WHEN {is_due} THEN CASE {top}{cases} END END"
+        candidates = [f"CASE WHEN {key} < {top} THEN {key} ELSE 0 END" for key in keys.values()]
+    return [*layers, last]
 
 
 def _query(layers: list[Layer], table: str, writer: _Writer) -> str:

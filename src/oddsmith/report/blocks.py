@@ -48,6 +48,11 @@ def section(title: str, *blocks: str) -> Markup:
     return _macro("section", title, blocks)
 
 
+def panel(title: str, text: str, left: str, right: str) -> Markup:
+    """A table with a chart beside it, under a small heading."""
+    return _macro("panel", title, text, left, right)
+
+
 def paragraph(text: str) -> Markup:
     return _macro("paragraph", text)
 

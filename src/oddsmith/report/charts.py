@@ -1,4 +1,4 @@
-"""Line charts as inline SVG, whose size does not grow with the data."""
+"""Line and bar charts as inline SVG, whose size does not grow with the data."""
 
 import math
 from collections.abc import Sequence
@@ -52,6 +52,17 @@ class Line(NamedTuple):
     style: Literal["line", "dots", "guide"] = "line"
 
 
+class Bar(NamedTuple):
+    """It rises from 0, between `left` and `right`. `label` is written above it."""
+
+    left: float
+    right: float
+    height: float
+    label: str = ""
+    is_apart: bool = False
+    """Whether to give it the second colour."""
+
+
 class Chart(NamedTuple):
     """`marker` names a point for the threshold slider to move, and says where it starts."""
 
@@ -61,6 +72,7 @@ class Chart(NamedTuple):
     lines: Sequence[Line]
     caption: str = ""
     marker: tuple[str, list[float]] | None = None
+    bars: Sequence[Bar] = ()
 
     def pixels(self, x: ArrayLike, y: ArrayLike) -> FloatArray:
         """Return (points, 2). NaN stays NaN."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import BoolArray, FloatArray
+from oddsmith.encoding.bins import Bins
 from oddsmith.encoding.terms import Category, MissingFlag, Number, Term
 from oddsmith.model.model import Model
 from oddsmith.report.wording import outcome_name, significant
@@ -89,6 +90,8 @@ def effects(model: Model, most: int | None = None, among: BoolArray | None = Non
         term, span = _term_of(feature, spans) if spans else (Number(name), slice(0, 0))
         if isinstance(term, Category):
             words: _State | _Amount = _level(term, feature - span.start, coef[:, span])
+        elif isinstance(term, Bins):
+            words = _State(f"{name} is in its worst bin", "its best bin")
         elif isinstance(term, MissingFlag):
             words = _State(name, "an average value")
         else:
@@ -110,7 +113,9 @@ def _shifts(model: Model, coef: FloatArray, spans: _Spans) -> FloatArray:
         steps = np.where(_zero_or_one(model, slice(None)), 1.0, model.spreads)
         shifts[:, : len(steps)] *= steps
     for term, span in spans:
-        if isinstance(term, Category) and not term.baseline:
+        if isinstance(term, Bins):
+            shifts[:, span] *= min(term.woe) - max(term.woe)
+        elif isinstance(term, Category) and not term.baseline:
             levels = coef[:, span]
             reference = levels[:, _reference(term, levels) or slice(None)]
             shifts[:, span] -= reference.mean(axis=1, keepdims=True)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from markupsafe import Markup
 
 from oddsmith.arrays import BoolArray
+from oddsmith.encoding.bins import Bins
 from oddsmith.encoding.factors import level_text
 from oddsmith.encoding.products import Product
 from oddsmith.encoding.terms import Category, MissingFlag, Number, Term
@@ -138,6 +139,8 @@ def _use(model: Model, term: Term, feature: int) -> str:
     if isinstance(term, Category):
         levels = ["(missing)" if level is None else level for level in term.levels]
         return f"category: {listing(levels, most=4)}"
+    if isinstance(term, Bins):
+        return f"{len(term.points)} bins, of {min(term.points)} to {max(term.points)} points"
     if isinstance(term, MissingFlag):
         return "missing values take the mean and set a flag"
     if not isinstance(term, Number):
