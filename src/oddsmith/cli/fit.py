@@ -1,6 +1,5 @@
 """`oddsmith fit`: a table in, and a tuned and validated model out."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -16,15 +15,10 @@ def fit(
     data: options.Data,
     reading: FileOptions,
     target: options.Target = None,
-    output: Annotated[
-        Path | None, Option("-o", "--output", metavar="FILE", help="Save the model, as JSON.")
-    ] = None,
+    output: options.ModelOutput = None,
     event: options.Event = None,
     drop: options.Drop = None,
-    keep: Annotated[
-        list[str] | None,
-        Option(metavar="COLUMN", help="Keep a column that looks like an identifier."),
-    ] = None,
+    keep: options.Keep = None,
     categorical: options.Categorical = None,
     weight: options.Weight = None,
     C: Annotated[

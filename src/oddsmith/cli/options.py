@@ -29,6 +29,9 @@ def _option(*flags: str, metavar: str | None = None, help: str) -> Any:
     return Option(*flags, metavar=metavar, help=help, show_default=False)
 
 
+ModelOutput = Annotated[
+    Path | None, _option("-o", "--output", metavar="FILE", help="Save the model, as JSON.")
+]
 Target = Annotated[str | None, _option("--target", metavar="COLUMN", help="The column to predict.")]
 Event = Annotated[
     str | None,
@@ -41,6 +44,21 @@ Event = Annotated[
 Drop = Annotated[
     list[str] | None,
     _option("--drop", metavar="COLUMN", help="Leave out a column. Repeat it, or use commas."),
+]
+Keep = Annotated[
+    list[str] | None,
+    _option("--keep", metavar="COLUMN", help="Keep a column that looks like an identifier."),
+]
+Bits = Annotated[
+    int | None, _option("--bits", metavar="N", help="Hash the features into 2**N slots.")
+]
+Interactions = Annotated[
+    list[str] | None,
+    _option(
+        "--interactions",
+        metavar="A:B",
+        help="Cross two hashed columns, or all. Repeat it, or use commas.",
+    ),
 ]
 Categorical = Annotated[
     list[str] | None,

@@ -1,6 +1,6 @@
 """Read one raw value, as `predict_proba` reads it in a column."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime, timedelta
 from math import nan
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from oddsmith.encoding.factors import level_text
 from oddsmith.encoding.spellings import FALSE_WORDS, TRUE_WORDS, Spellings
-from oddsmith.errors import InputError
+from oddsmith.errors import InputError, listing
 from oddsmith.export.recipe import Input
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -21,6 +21,20 @@ _NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
 def is_missing(value: Any) -> bool:
     # pandas' NA refuses to be compared, so it is known by its name.
     return value is None or type(value).__name__ == "NAType" or value != value
+
+
+def as_record(record: Any, names: Sequence[str], by_position: bool) -> Any:
+    """A mapping with all the `names`. If columns go `by_position`, a bare row becomes one."""
+    if not hasattr(record, "keys"):
+        if by_position and np.shape(np.array(record, object)) == (len(names),):
+            return dict(zip(names, record, strict=True))
+        raise InputError(f"A record is a dict with the keys {listing(names)}.")
+    if absent := [name for name in names if name not in record]:
+        raise InputError(
+            f"The record lacks {listing(absent)}, which the model needs. "
+            "Pass None for a value that is missing."
+        )
+    return record
 
 
 def level_reader(column: Input) -> Callable[[Any], str | None]:

@@ -1,6 +1,7 @@
 """Score one raw record in microseconds, on the request path."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from itertools import chain
 from math import exp, isfinite
 from numbers import Integral
 from typing import Any
@@ -8,14 +9,20 @@ from typing import Any
 import numpy as np
 
 from oddsmith.encoding.columns import columns_of
-from oddsmith.errors import InputError, listing
+from oddsmith.encoding.hashing import Feature, crossed, slot
+from oddsmith.errors import InputError
 from oddsmith.export.describing import describe, is_plain
 from oddsmith.export.evaluating import Evaluator, evaluator, inputs_of
 from oddsmith.export.recipe import Input, Lookup, Part, Recipe, Slope, pick
-from oddsmith.export.records import read_number
+from oddsmith.export.record_hashing import RecordHasher, hashed_term
+from oddsmith.export.records import as_record, read_number
 from oddsmith.files import FilePath
 from oddsmith.model.file import read_model
 from oddsmith.model.model import Model
+
+_MOST_REMEMBERED = 4_096
+# With more keys than this, it is quicker to go through those that a record has.
+_MOST_OPTIONAL = 200
 
 
 def load_scorer(path: FilePath) -> "Scorer":
@@ -27,7 +34,7 @@ class Scorer:
     """Call it with a mapping from column names to raw values, in which None means missing.
 
     It returns the event's probability, or with more than two classes a dict of each one's.
-    Nothing in it changes after it is made, so threads can share it.
+    Threads can share it.
     """
 
     def __init__(self, model: Model) -> None:
@@ -41,8 +48,7 @@ class Scorer:
             vector = _Vector(model)
             self._log_odds, self._scores = lambda record: vector.scores(record)[0], vector.scores
         else:
-            recipe, by_position = describe(model), model.encoder.names is None
-            each = [_Score(recipe, at, by_position).of for at in range(len(model.coef))]
+            each = _score_functions(model)
             self._log_odds, self._scores = each[0], lambda record: [of(record) for of in each]
 
     def __call__(self, record: Any) -> Any:
@@ -57,6 +63,15 @@ class Scorer:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Scorer, (self._model,)
+
+
+def _score_functions(model: Model) -> list[Callable[[Any], float]]:
+    scores = range(len(model.coef))
+    if term := hashed_term(model.encoder):
+        hasher = RecordHasher(model.encoder, term)
+        return [_HashedScore(model, hasher, score).of for score in scores]
+    recipe, by_position = describe(model), model.encoder.names is None
+    return [_Score(recipe, score, by_position).of for score in scores]
 
 
 class _Score:
@@ -98,7 +113,7 @@ class _Score:
         return total if type(total) is float and isfinite(total) else self._carefully(record)
 
     def _carefully(self, record: Any) -> float:
-        record = self._checked(record)
+        record = as_record(record, self._names, self._by_position)
         total = self._intercept
         for part, evaluate in self._parts:
             total += evaluate(record)
@@ -106,21 +121,58 @@ class _Score:
                 raise _no_value(part, record)
         return total
 
-    def _checked(self, record: Any) -> Any:
-        if hasattr(record, "keys"):
-            _refuse_absent(self._names, record)
-            return record
-        if self._by_position and np.shape(np.array(record, object)) == (len(self._names),):
-            return dict(zip(self._names, record, strict=True))
-        raise InputError(f"A record is a dict with the keys {listing(self._names)}.")
 
+class _HashedScore:
+    """One score of a hashed model. A few values make up most traffic, so their parts are kept."""
 
-def _refuse_absent(names: Sequence[str], record: Any) -> None:
-    if absent := [name for name in names if name not in record]:
-        raise InputError(
-            f"The record lacks {listing(absent)}, which the model needs. "
-            "Pass None for a value that is missing."
+    def __init__(self, model: Model, hasher: RecordHasher, score: int) -> None:
+        self._hasher, self._bits, self._crosses = hasher, hasher.term.bits, hasher.term.crosses
+        self._intercept = float(model.intercept[score])
+        self._coef: Any = np.ascontiguousarray(model.coef[score], np.float64).data
+        self._crossed = set(chain(*self._crosses))
+        self._parts: list[tuple[str, dict[Any, float]]] = [(name, {}) for name in hasher.columns]
+        self._is_irregular = hasher.term.namespaces is not None or (
+            hasher.term.optional and len(hasher.columns) > _MOST_OPTIONAL
         )
+
+    def of(self, record: Any) -> float:
+        if self._is_irregular:
+            return self._carefully(record)
+        total, columns = self._intercept, self._hasher.columns
+        try:
+            value_of = record.get if self._hasher.term.optional else record.__getitem__
+            for name, parts in self._parts:
+                part = parts.get(value := value_of(name))
+                total += self._part(name, value, parts) if part is None else part
+        except (LookupError, TypeError, AttributeError):
+            return self._carefully(record)
+        if self._crosses:
+            groups = {
+                name: columns[name].features(value_of(name))
+                for name in self._crossed
+                if name in columns
+            }
+            total += self._sum(crossed(groups, self._crosses))
+        return total
+
+    def _part(self, name: str, value: Any, parts: dict[Any, float]) -> float:
+        part = self._sum(self._hasher.columns[name].features(value))
+        # Fractions seldom recur. 0 and 1 are equal to False and True, which are other categories.
+        is_exact = value not in (0, 1) if type(value) is int else False
+        if type(value) is str or value is None or is_exact:
+            if len(parts) >= _MOST_REMEMBERED:
+                parts.clear()
+            parts[value] = part
+        return part
+
+    def _carefully(self, record: Any) -> float:
+        return self._intercept + self._sum(self._hasher.features(record))
+
+    def _sum(self, features: list[Feature]) -> float:
+        total = 0.0
+        for key, value in features:
+            total += self._coef[slot(key, self._bits)] * value
+        return total
 
 
 def _no_value(part: Part, record: Any) -> InputError:
@@ -145,7 +197,7 @@ class _Vector:
                 raise InputError(f"The record has {len(values):,} values, not {self._width:,}.")
         elif "x0" in record:
             names = self._model.encoder.column_names
-            _refuse_absent(names, record)
+            as_record(record, names, by_position=False)
             values = np.array([read_number(record[name], Input(name)) for name in names])
         else:
             weights = weights[:, list(map(self._place, record))]

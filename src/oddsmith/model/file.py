@@ -6,18 +6,33 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import FloatArray
+from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.encoding.encoder import Encoder
 from oddsmith.errors import InputError
 from oddsmith.files import FilePath, writing
 from oddsmith.model.model import Model
 
 VERSION = 1
+MOST_SPARSE_COEFFICIENTS = 2**28
+"""Zeros take no room in a file, so without a limit a tiny one could ask for any memory."""
+_FEWEST_SPARSE_FEATURES = 1_000
+_MOST_INDENTED = 2**22  # Nobody reads a larger file by eye.
 
 
 class _Header(msgspec.Struct):
     format: Literal["oddsmith-model"]
     version: Annotated[int, msgspec.Meta(ge=1)]
+
+
+class SparseRow(msgspec.Struct, forbid_unknown_fields=True):
+    """The coefficients that are not 0. `features` are their places, rising from 0."""
+
+    features: list[Annotated[int, msgspec.Meta(ge=0, lt=MOST_SPARSE_COEFFICIENTS)]]
+    values: list[float]
+
+    def __post_init__(self) -> None:
+        if len(self.features) != len(self.values):
+            raise ValueError("`features` and `values` must have the same length")
 
 
 class ModelFile(_Header, forbid_unknown_fields=True):
@@ -29,7 +44,7 @@ class ModelFile(_Header, forbid_unknown_fields=True):
     threshold: Annotated[float, msgspec.Meta(ge=0, le=1)]
     encoder: Encoder
     intercept: list[float]
-    coef: list[list[float]]
+    coef: list[list[float] | SparseRow]
     means: list[float] | None
     spreads: list[float] | None
     details: Annotated[
@@ -42,8 +57,11 @@ class ModelFile(_Header, forbid_unknown_fields=True):
         n_scores = 1 if len(self.classes) == 2 else len(self.classes)
         if not len(self.coef) == len(self.intercept) == n_scores:
             raise ValueError(f"`coef` and `intercept` must each have length {n_scores}")
-        if any(len(row) != self.encoder.n_features for row in self.coef):
-            raise ValueError(f"each row of `coef` must hold {self.encoder.n_features} numbers")
+        width, listed = self.encoder.n_features, [row for row in self.coef if isinstance(row, list)]
+        if any(len(row) != width for row in listed):
+            raise ValueError(f"each row of `coef` must hold {width} numbers")
+        if (n_scores - len(listed)) * width > MOST_SPARSE_COEFFICIENTS:
+            raise ValueError(f"sparse rows may span at most {MOST_SPARSE_COEFFICIENTS:,} numbers")
         for summary in self.means, self.spreads:
             if summary is not None and len(summary) != self.encoder.n_numbers:
                 raise ValueError("`means` and `spreads` must hold one value per number feature")
@@ -70,13 +88,44 @@ def write_model(
         threshold=float(model.threshold),
         encoder=model.encoder,
         intercept=model.intercept.tolist(),
-        coef=model.coef.tolist(),
+        coef=_rows(model.coef),
         means=None if model.means is None else model.means.tolist(),
         spreads=None if model.spreads is None else model.spreads.tolist(),
         details=details or {},
     )
     with writing(path) as stream:
-        stream.write(msgspec.json.format(msgspec.json.encode(contents), indent=2) + b"\n")
+        text = msgspec.json.encode(contents)
+        stream.write(msgspec.json.format(text, indent=2) if len(text) < _MOST_INDENTED else text)
+        stream.write(b"\n")
+
+
+def _rows(coef: FloatArray) -> list[list[float] | SparseRow]:
+    if coef.shape[1] < _FEWEST_SPARSE_FEATURES or coef.size > MOST_SPARSE_COEFFICIENTS:
+        return coef.tolist()
+    used = [np.flatnonzero(row != 0) for row in coef]
+    return [
+        SparseRow(places.tolist(), row[places].tolist())
+        if 2 * len(places) < len(row)
+        else row.tolist()
+        for row, places in zip(coef, used, strict=True)
+    ]
+
+
+def _coef(rows: list[list[float] | SparseRow], width: int) -> FloatArray:
+    coef = np.zeros((len(rows), width))
+    for row, written in zip(coef, rows, strict=True):
+        if isinstance(written, list):
+            row[:] = written
+        else:
+            row[rising_places(written.features, width)] = written.values
+    return coef
+
+
+def rising_places(listed: Any, width: int) -> IntArray:
+    places = np.array(listed, np.int64)
+    if (np.diff(places, prepend=-1, append=width) <= 0).any():
+        raise ValueError(f"the places of coefficients must rise, from 0 to {width - 1}")
+    return places
 
 
 def read_model(path: FilePath) -> Saved:
@@ -89,13 +138,16 @@ def read_model(path: FilePath) -> Saved:
                 "It was written by a newer release: upgrade oddsmith."
             )
         contents = msgspec.json.decode(text, type=ModelFile)
-    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
+        coef = _coef(contents.coef, contents.encoder.n_features)
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
         raise damaged(path, error) from None
     is_text = isinstance(contents.classes[0], str)
     model = Model(
         contents.encoder,
         np.array(contents.classes, object if is_text else None),
-        np.array(contents.coef, np.float64),
+        coef,
         np.array(contents.intercept, np.float64),
         contents.threshold,
         contents.target,

@@ -17,6 +17,14 @@ _PATTERN = re.compile(r"\*|\^.*\$", re.DOTALL)
 _WORD = re.compile(r"[^\W\d_]{2}")
 
 
+class BadCells(InputError):
+    """Names the first of some faulty rows. `rows` flags them all, for a caller that can go on."""
+
+    def __init__(self, message: str, rows: pl.Series | None = None) -> None:
+        super().__init__(message)
+        self.rows = rows
+
+
 @dataclass(frozen=True)
 class Cells:
     frame: pl.DataFrame
@@ -31,6 +39,8 @@ class Cells:
     notes: list[str] = field(default_factory=list)
     sparse: bool = False
     """Whether these are LIBSVM lines, whose features are still to be parsed."""
+    is_vw: bool = False
+    """Whether they are in Vowpal Wabbit's format, which only a hashed model can take."""
 
     def place(self, row: int) -> str:
         return f"{self.source}, {self.line_word} {self.lines[row]}"

@@ -10,7 +10,7 @@ import polars as pl
 from oddsmith.encoding.reading import Reading
 from oddsmith.encoding.spellings import SPREADSHEET_ERRORS
 from oddsmith.errors import InputError
-from oddsmith.tables.cells import Cells
+from oddsmith.tables.cells import BadCells, Cells
 
 # Among numbers and dates, in any letter case.
 MISSING_WORDS = frozenset(
@@ -68,4 +68,5 @@ class Column:
     def refusal(self, among: pl.DataFrame, fault: str) -> InputError:
         row, text = self.first(among)
         place = f"{self.block.place(row)}, column {self.cells.name!r}"
-        return InputError(f"{place}: {text[:60]!r} {fault}")
+        rows = self.cells.is_in(among["cell"].implode()).fill_null(False)
+        return BadCells(f"{place}: {text[:60]!r} {fault}", rows)

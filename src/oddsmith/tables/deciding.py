@@ -97,6 +97,9 @@ class ColumnReader:
             values = as_whole(plain[0])
             if values.dtype.is_integer():
                 return Typed(values, Reading("number", plain[1]))
+        return self._text(column)
+
+    def _text(self, column: Column) -> Typed:
         return text.written_text(column, self._options.keep_case)
 
     def _written(self, column: Column, file_mark: str | None) -> Typed:
@@ -111,7 +114,7 @@ class ColumnReader:
         if kind is None:
             kind, remarks = _likely_kind(column)
             if kind == "text" and not self._numeric:
-                typed = text.written_text(column, self._options.keep_case)
+                typed = self._text(column)
                 return typed._replace(remarks=(*remarks, *typed.remarks))
             kind = "number" if kind == "text" else kind
         self._refuse_strays(column, kind)
@@ -153,6 +156,26 @@ class ColumnReader:
         if self._known and numbers.largest(values) > 0:
             _check_same_unit(self._known, reading, column)
         return Typed(values, reading, remarks)
+
+
+class KindReader(ColumnReader):
+    """Decides what a column holds, but leaves text as it is and spends nothing on its levels."""
+
+    def _text(self, column: Column) -> Typed:
+        return Typed(column.cells, Reading("text"))
+
+
+class VerbatimReader(ColumnReader):
+    """Passes on any column as text, for a hashed term, which has its own rules for spellings."""
+
+    def read(self, cells: pl.Series, block: Cells, file_mark: str | None) -> Typed:
+        self._reads_as_text(cells)
+        if cells.dtype == pl.Boolean:
+            cells = cells.replace_strict({False: "False", True: "True"})
+        cells = _as_text(cells)
+        if self._missing:
+            cells = cells.set(cells.str.strip_chars().is_in(list(self._missing)), None)
+        return Typed(cells, Reading("text"))
 
 
 def as_whole(values: pl.Series) -> pl.Series:

@@ -26,6 +26,18 @@ _EXCEL_HINT = re.compile(rb'"?sep=([ -~\t])"?[\r\n]')
 
 
 def read_delimited(source: Source) -> Iterator[Cells]:
+    parser, layout, blocks = open_delimited(source)
+    line, notes = layout.first_line, layout.notes
+    for block in blocks:
+        frame, lines, line = parser.quickly(block, line, layout) or parser.slowly(
+            block, line, layout
+        )
+        yield Cells(frame, lines, source.name, "line", layout.header, parser.separator, notes)
+        notes = []
+
+
+def open_delimited(source: Source) -> tuple["Parser", Layout, Iterator[bytes]]:
+    """Find the separator and the header. The blocks hold the text that follows."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     blocks = source.blocks(quoted=True)
     first = next(blocks, b"")
@@ -39,17 +51,11 @@ def read_delimited(source: Source) -> Iterator[Cells]:
     first = _after_lines(first, skip)
     separator = source.options.separator or (hint and hint[1].decode())
     separator = separator or ("\t" if source.format == "tsv" else _separator(first, source.name))
-    parser = _Parser(source.name, separator)
+    parser = Parser(source.name, separator)
     layout = find_layout(parser.head(first, skip + 1), source.options, source.name, "line")
-    line, notes = layout.first_line, layout.notes
     if separator not in ",\t" and not source.options.separator:
-        notes.insert(0, f"Took {separator!r} as the separator.")
-    for block in chain([_after_lines(first, line - skip - 1)], blocks):
-        frame, lines, line = parser.quickly(block, line, layout) or parser.slowly(
-            block, line, layout
-        )
-        yield Cells(frame, lines, source.name, "line", layout.header, separator, notes)
-        notes = []
+        layout.notes.insert(0, f"Took {separator!r} as the separator.")
+    return parser, layout, chain([_after_lines(first, layout.first_line - skip - 1)], blocks)
 
 
 def _after_lines(block: bytes, count: int) -> bytes:
@@ -64,7 +70,7 @@ def _separator(block: bytes, source: str) -> str:
 
     def merit(separator: str) -> tuple[int, int]:
         with suppress(InputError):
-            widths = Counter(len(row.cells) for row in _Parser(source, separator).head(block, 1))
+            widths = Counter(len(row.cells) for row in Parser(source, separator).head(block, 1))
             for width, rows in widths.most_common(1):
                 # `1,5;2,5` splits evenly both ways. Of the two, commas are the ones found in cells.
                 return (rows, width * (1 if separator == "," else 2)) if width > 1 else (0, 0)
@@ -90,7 +96,7 @@ Parsed = tuple[pl.DataFrame, pl.Series, int]
 
 
 @dataclass(frozen=True)
-class _Parser:
+class Parser:
     source: str
     separator: str
 
@@ -141,6 +147,15 @@ class _Parser:
         lines = pl.Series([row.line for row in rows], dtype=pl.Int64)
         count = block.count(b"\n") + block.count(b"\r") - block.count(b"\r\n")
         return pl.DataFrame(cells, schema, orient="row"), lines, line + count
+
+    def record(self, text: bytes, line: int, layout: Layout) -> list[str | None] | None:
+        """One row's cells, or None if it is empty."""
+        rows = [row for row in self._rows(text, line) if row.filled]
+        if len(rows) > 1:
+            raise InputError(f"{self.source}, line {line} has a stray quote or carriage return.")
+        if rows and len(rows[0].cells) != len(layout.names):
+            raise self._ragged(rows[0], layout)
+        return [cell or None for cell in rows[0].cells] if rows else None
 
     def _is_spaced(self, block: bytes) -> bool:
         """Whether spaces only lay the cells out, as in `a, "b"` or in aligned columns."""

@@ -17,9 +17,11 @@ def read_json_lines(source: Source) -> Iterator[Cells]:
         texts = block.splitlines()
         records = {line: text for line, text in enumerate(texts, first_line) if text.strip()}
         first_line += len(texts)
-        frame = _quickly(block, len(records))
+        frame = json_frame(block, len(records))
         if frame is None:
-            rows = [_record(text, f"{source.name}, line {line}") for line, text in records.items()]
+            rows = [
+                json_record(text, f"{source.name}, line {line}") for line, text in records.items()
+            ]
             keys = {key: pl.String for row in rows for key in row}
             frame = pl.DataFrame(rows, keys)
         absent = [pl.lit(None, pl.String).alias(name) for name in names if name not in frame]
@@ -31,7 +33,7 @@ def read_json_lines(source: Source) -> Iterator[Cells]:
         raise InputError(f"{source.name} has no rows.")
 
 
-def _quickly(block: bytes, count: int) -> pl.DataFrame | None:
+def json_frame(block: bytes, count: int) -> pl.DataFrame | None:
     try:
         keys = pl.scan_ndjson(block, infer_schema_length=None).collect_schema()
         frame = pl.read_ndjson(block, schema=dict.fromkeys(keys, pl.String))
@@ -40,7 +42,7 @@ def _quickly(block: bytes, count: int) -> pl.DataFrame | None:
     return frame if frame.height == count else None
 
 
-def _record(text: bytes, place: str) -> dict[str, str | None]:
+def json_record(text: bytes, place: str) -> dict[str, str | None]:
     """Python's parser names the fault, and accepts the NaN that Python's writer leaves."""
     try:
         record = json.loads(text.decode())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from oddsmith.errors import InputError, unknown_name
 
-FORMATS = ("csv", "tsv", "excel", "parquet", "jsonl", "libsvm")
+FORMATS = ("csv", "tsv", "excel", "parquet", "jsonl", "libsvm", "vw")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 _CHOICES = {"format": FORMATS, "decimal": (".", ","), "dates": ("dmy", "mdy", "ymd")}
 _FORMATS_WITH = {
@@ -14,9 +14,9 @@ _FORMATS_WITH = {
     "separator": ("csv", "tsv"),
     "header": ("csv", "tsv", "excel"),
     "skip": ("csv", "tsv", "excel"),
-    "encoding": ("csv", "tsv", "jsonl", "libsvm"),
-    "decimal": FORMATS[:-1],
-    "dates": FORMATS[:-1],
+    "encoding": ("csv", "tsv", "jsonl", "libsvm", "vw"),
+    "decimal": FORMATS[:-2],
+    "dates": FORMATS[:-2],
 }
 
 

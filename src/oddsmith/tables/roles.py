@@ -11,7 +11,7 @@ from oddsmith.encoding.factors import factorize, level_text
 from oddsmith.encoding.reading import Reading
 from oddsmith.encoding.spellings import FALSE_WORDS, TRUE_WORDS, spelling_key
 from oddsmith.errors import InputError, listing
-from oddsmith.tables.cells import Cells
+from oddsmith.tables.cells import BadCells, Cells
 from oddsmith.tables.deciding import ColumnReader, as_whole
 from oddsmith.tables.libsvm import LABEL
 from oddsmith.tables.names import find_column
@@ -23,7 +23,7 @@ _MOST_NUMBERED_CLASSES = 20
 
 
 def target_column(name: str | None, cells: Cells) -> str:
-    if cells.sparse:
+    if cells.sparse or cells.is_vw:
         return find_column(name or LABEL, [LABEL])
     if name is None:
         raise InputError(
@@ -90,9 +90,10 @@ def class_places(table: Table, target: str, classes: Sequence[Any]) -> IntArray:
     places = np.array([*(known.get(level_text(value), -2) for value in values), -1])[codes]
     if (places == -2).any():
         row = int(places.argmin())
-        raise InputError(
+        raise BadCells(
             f"{table.cells.place(row)}, column {target!r}: {level_text(values[codes[row]])!r} is "
-            f"not one of the model's classes, {listing(classes)}."
+            f"not one of the model's classes, {listing(classes)}.",
+            pl.Series(places == -2),
         )
     return places
 
@@ -104,5 +105,6 @@ def row_weights(table: Table, column: str) -> FloatArray:
     for faulty, fault in (weights.is_null(), "is missing"), (weights < 0, "is negative"):
         if faulty.any():
             place = table.cells.place(faulty.arg_true()[0])
-            raise InputError(f"{place}, column {column!r}: the weight {fault}.")
+            message = f"{place}, column {column!r}: the weight {fault}."
+            raise BadCells(message, faulty.fill_null(False))
     return weights.cast(pl.Float64).to_numpy()

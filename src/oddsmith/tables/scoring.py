@@ -6,7 +6,7 @@ from oddsmith.encoding.encoder import Encoder
 from oddsmith.encoding.reading import Reading
 from oddsmith.errors import InputError
 from oddsmith.tables.cells import Cells
-from oddsmith.tables.deciding import ColumnReader
+from oddsmith.tables.deciding import ColumnReader, VerbatimReader
 from oddsmith.tables.libsvm import FEATURES
 from oddsmith.tables.options import FileOptions
 from oddsmith.tables.table import Typist
@@ -19,7 +19,7 @@ def scoring_typist(
     sparse = encoder.readings.get(FEATURES)
     if sparse and sparse.kind != "sparse":
         sparse = None
-    if cells.sparse:
+    if cells.sparse and encoder.known_levels.keys() != {FEATURES}:
         if encoder.names:
             raise InputError(f"The model needs named columns, but {cells.source} is LIBSVM.")
         return Typist({}, sparse or Reading("sparse", width=encoder.width))
@@ -37,6 +37,8 @@ def _reader(known: Reading | None, levels: list[str] | None, options: FileOption
     """A model fitted in Python has no readings, but its terms tell text from numbers."""
     if levels is None:
         return ColumnReader(options, known, numeric=True)
+    if known is None and not levels:
+        return VerbatimReader(options)
     known = known or Reading("text", keep_case=options.keep_case)
     return ColumnReader(options, known.knowing(levels) if known.kind == "text" else known)
 

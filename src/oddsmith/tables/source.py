@@ -30,12 +30,14 @@ _FORMAT_OF_START = {
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "excel",
     rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"': "jsonl",
     rb"(\xef\xbb\xbf)?(#.*\n|\s|[-+.\d]+ *\r?\n)*+[-+.\d]+[ \t]+(qid|\d+):[-+.\de]+\s": "libsvm",
+    rb"(\xef\xbb\xbf)?\s*([-+]?[.\d]+ +){1,3}([^\s|,;]* ?)\|[^\s|]* +[^\s|]": "vw",
 }
 _FORMAT_OF_SUFFIX = {
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".ods"], "excel"),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
     **dict.fromkeys([".svm", ".libsvm", ".svmlight"], "libsvm"),
+    ".vw": "vw",
 }
 
 
@@ -48,6 +50,8 @@ class Source:
     rest: IO[bytes]
     path: Path | None
     """Set only where a library can open the same bytes by itself."""
+    is_live: bool = False
+    """Whether to hand on what has arrived, and not wait for a whole block."""
 
     def whole(self) -> Path | bytes:
         return self.path or self.start + self.rest.read()
@@ -66,14 +70,27 @@ class Source:
             yield pending + b"\n"
 
     def _chunks(self) -> Iterator[bytes]:
+        first, others = self._live_chunks() if self.is_live else self._whole_chunks()
+        if self.options.encoding in (None, "utf-8"):
+            return chain([first.removeprefix(codecs.BOM_UTF8)], others)
+        return map(str.encode, codecs.iterdecode(chain([first], others), self.options.encoding))
+
+    def _live_chunks(self) -> tuple[bytes, Iterator[bytes]]:
+        arrived = iter(lambda: self.rest.read1(BLOCK_BYTES), b"")  # type: ignore[attr-defined]
+        first = bytearray(self.start)
+        # The header is looked for in the first block, so that one needs some rows.
+        while first.count(b"\n") < _BLOCK_LINES and len(first) < BLOCK_BYTES:
+            if not (chunk := next(arrived, b"")):
+                break
+            first += chunk
+        return bytes(first), arrived
+
+    def _whole_chunks(self) -> tuple[bytes, Iterator[bytes]]:
         first = self.start + self.rest.read(BLOCK_BYTES)
         # Each column of each block has a fixed cost, so long lines get larger blocks.
         growth = min(_BLOCK_LINES // (first.count(b"\n") + 1), _MOST_GROWTH)
         first += self.rest.read(growth * BLOCK_BYTES)
-        others = iter(lambda: self.rest.read((1 + growth) * BLOCK_BYTES), b"")
-        if self.options.encoding in (None, "utf-8"):
-            return chain([first.removeprefix(codecs.BOM_UTF8)], others)
-        return map(str.encode, codecs.iterdecode(chain([first], others), self.options.encoding))
+        return first, iter(lambda: self.rest.read((1 + growth) * BLOCK_BYTES), b"")
 
 
 def _last_line_end(chunk: bytes, earlier_quotes: int | None) -> int:

@@ -19,7 +19,7 @@ from oddsmith.tables.libsvm import FEATURES, LABEL, sparse_features
 from oddsmith.tables.names import find_columns, near_matches
 from oddsmith.tables.numbers import shown_decimal_mark
 from oddsmith.tables.options import FileOptions
-from oddsmith.tables.source import opened
+from oddsmith.tables.source import Source, opened
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -31,6 +31,7 @@ _READERS = {
     "parquet": "parquet",
     "jsonl": "json_lines",
     "libsvm": "libsvm",
+    "vw": "vw",
 }
 _ROWS_FOR_THREADS = 20_000
 
@@ -78,10 +79,14 @@ def sentences(remarks: Mapping[str, Collection[str]], ignored_values: int = 0) -
 def read_cells(path: FilePath, options: FileOptions) -> Iterator[Cells]:
     """A file's rows in blocks, before typing. There is always at least one block."""
     with opened(path, options) as source:
-        reader = _READERS[source.format]
-        read = getattr(import_module(f"oddsmith.tables.{reader}"), f"read_{reader}")
-        blocks = map(with_plain_names, read(source))
-        yield from data_rows(blocks) if reader in ("delimited", "excel") else blocks
+        yield from source_cells(source)
+
+
+def source_cells(source: Source) -> Iterator[Cells]:
+    reader = _READERS[source.format]
+    read = getattr(import_module(f"oddsmith.tables.{reader}"), f"read_{reader}")
+    blocks = map(with_plain_names, read(source))
+    return data_rows(blocks) if reader in ("delimited", "excel") else blocks
 
 
 def whole_cells(path: FilePath, options: FileOptions) -> Cells:
@@ -113,6 +118,8 @@ def fresh_readers(
 ) -> dict[str, ColumnReader]:
     if cells.sparse and (drop or categorical):
         raise InputError("--drop and --categorical need named columns, which LIBSVM lacks.")
+    if cells.is_vw:
+        raise InputError(f"{cells.source} is in Vowpal Wabbit's format: use `oddsmith online`.")
     columns = [LABEL] if cells.sparse else cells.frame.columns
     left_out = {*find_columns(drop, columns), *_unnamed_and_empty(cells)}
     categories = set(find_columns(categorical, columns))
