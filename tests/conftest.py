@@ -1,4 +1,5 @@
 import os
+import tracemalloc
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,3 +36,18 @@ def cli(capfd):
         return Outcome(stop.value.code, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture
+def peak_memory():
+    """The most bytes that a call holds at once, beyond what was held before."""
+
+    def measure(work):
+        tracemalloc.start()
+        try:
+            work()
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    return measure

@@ -222,7 +222,7 @@ class LogisticRegressionCV(BaseLogistic):
             C, l1_ratio = np.take(search.Cs, places).mean(), np.take(l1_ratios, ratios).mean()
             self.model_ = problem.model(coefs[np.arange(len(coefs)), ratios, places].mean(axis=0))
         order = np.searchsorted(search.Cs, Cs)
-        coefs = coefs[:, :, order, :, : None if self.fit_intercept else -1]
+        coefs = problem.widened(coefs[:, :, order])[..., : None if self.fit_intercept else -1]
         self.Cs_, self.l1_ratios_ = np.array(Cs), np.array(l1_ratios)
         self._scores, self._is_sparse = scores[:, :, order], False
         self._keep_choice(float(C), float(l1_ratio))

@@ -134,7 +134,8 @@ class LogisticRegression(BaseLogistic):
         if not (self.warm_start and hasattr(self, "model_")):
             return None
         start = np.column_stack([self.model_.coef, self.model_.intercept * self.fit_intercept])
-        return start if start.shape == problem.rows.coef_shape else None
+        suits = start.shape == (problem.rows.coef_shape[0], problem.encoder.n_features + 1)
+        return problem.narrowed(start) if suits else None
 
     def _kind_and_details(self) -> tuple[str, dict[str, Any]]:
         return "LogisticRegression", {"arguments": self._saved_arguments()}

@@ -110,11 +110,12 @@ def path(
             for point, solution in zip(order, solutions, strict=True):
                 coef = problem.rows.uncentred(solution.coef)
                 used = np.flatnonzero(coef[:, :-1].any(axis=0))
-                points[point] = used, coef[:, used], coef[:, -1].copy(), solution.loss
+                features = used if problem.features is None else problem.features[used]
+                points[point] = features, coef[:, used], coef[:, -1].copy(), solution.loss
                 found |= {type(each): each for each in warnings_about(solution, problem)}
             estimator.model_ = problem.model(coef)
             null = null_loss(problem.rows, problem.options.fit_intercept)
     issue(list(found.values()))
-    features, values, intercepts, losses = zip(*map(points.get, range(len(grid))), strict=True)
-    counts, explained = np.array(list(map(len, features))), 1 - np.array(losses) / null
-    return Path(grid, np.array(intercepts), counts, explained, [*features], [*values], estimator)
+    in_use, values, intercepts, losses = zip(*map(points.get, range(len(grid))), strict=True)
+    counts, explained = np.array(list(map(len, in_use))), 1 - np.array(losses) / null
+    return Path(grid, np.array(intercepts), counts, explained, [*in_use], [*values], estimator)

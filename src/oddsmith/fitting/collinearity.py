@@ -16,13 +16,12 @@ def redundant_columns(rows: Rows, among: BoolArray, order: IntArray | None = Non
     n_columns = len(among)
     order = np.append(n_columns - 1, np.arange(n_columns - 1) if order is None else order)
     order = order[among[order]]
-    chosen = np.append(among[:-1], True)
-    places = (chosen.cumsum() - 1)[order]
-    everything = rows.curvature_of_weights()
+    columns = np.flatnonzero(among[:-1])
+    places = np.searchsorted(columns, order)
     # Columns that are independent in a sample are independent in the whole.
-    sample = rows.thinned(everything, 10 * len(order) + 2000, guarded=False)
-    for curvature in [everything] if sample is everything else [sample, everything]:
-        gram = curvature.hessian(chosen[None])[np.ix_(places, places)]
+    enough = 10 * len(order) + 2000
+    for count in [enough, None] if 4 * enough < rows.costs.n_rows else [None]:
+        gram = rows.gram(columns, count)[np.ix_(places, places)]
         if not np.isfinite(gram).all():
             raise NotFiniteError
         factor, failed = dpotrf(gram, lower=True)

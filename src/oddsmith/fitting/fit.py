@@ -36,7 +36,7 @@ def fit_model(
 def warnings_about(solution: Solution, problem: Problem) -> list[UserWarning]:
     def names(coefficients: BoolArray) -> str:
         features = np.flatnonzero(np.atleast_2d(coefficients)[:, :-1].any(axis=0))
-        return listing(map(problem.encoder.feature_name, features))
+        return listing(map(problem.feature_name, features))
 
     found: list[UserWarning] = []
     if solution.redundant is not None and solution.redundant.any():

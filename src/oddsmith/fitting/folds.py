@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -76,10 +76,8 @@ def _training_on(problem: Problem, train: IntArray) -> Iterator[tuple[Problem, B
             gaps.fill_with_means(weights)
             design = design_for(problem.matrix, design.centre)
         rows = Rows(design, weighted)
-        yield (
-            kind(problem.encoder, classes, problem.matrix, targets, rows, problem.options, gaps),
-            present,
-        )
+        changes = {"classes": classes, "targets": targets, "rows": rows}
+        yield kind(**{f.name: getattr(problem, f.name) for f in fields(problem)} | changes), present
     finally:
         if gaps and gaps.rows:
             gaps.fill_with_means(whole.weights)
@@ -104,6 +102,6 @@ def refuse_rare_classes(problem: Problem, fewest: int) -> None:
     counts = np.bincount(labels if weights is None else labels[weights > 0])
     if (rare := counts < fewest).any():
         raise InputError(
-            f"Class {listing(problem.classes[rare])} has fewer than {fewest} rows, which is too "
-            "few to split for cross-validation. Merge it with another class, or leave it out."
+            f"Too rare to split for cross-validation: class {listing(problem.classes[rare])}, with "
+            f"fewer than {fewest} rows. Merge such a class with another, or leave it out."
         )

@@ -1,10 +1,11 @@
 """Solve under a run of penalties. A single fit is a path of length one."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from oddsmith.arrays import Array, FloatArray, IntArray
+from oddsmith.fitting import row_space
 from oddsmith.fitting.separation import Separation
 from oddsmith.fitting.solver import Solution, Solver
 from oddsmith.objective.objective import Objective
@@ -24,14 +25,18 @@ def solve_path(
     start: FloatArray | None = None,
 ) -> Iterator[Solution]:
     """Yield a solution for each C. Rising Cs are quickest. Run it inside `solving()`."""
-    done = 0
-    if _is_wide(rows) and penalty_at(Cs[0]).l1.any():
-        for solution in _WorkingSets(rows, penalty_at, settings, start).solve(Cs):
-            done, start = done + 1, solution.coef
-            yield solution
+    first, done = penalty_at(Cs[0]), 0
+    shortcut: Iterable[Solution] = ()
+    if _is_wide(rows) and first.l1.any():
+        shortcut = _WorkingSets(rows, penalty_at, settings, start).solve(Cs)
+    elif row_space.suits(rows, first):
+        shortcut = row_space.solve_in_row_space(rows, penalty_at, Cs, settings)
+    for solution in shortcut:
+        done, start = done + 1, solution.coef
+        yield solution
     solver = Solver(rows, settings)
     for C in Cs[done:]:
-        yield solver.solve(penalty_at(C), start)
+        yield solver.solve(first if Cs[0] == C else penalty_at(C), start)
         start = None
 
 
@@ -74,11 +79,15 @@ class _WorkingSets:
             columns = _most_pulled(pull)
             if 3 * len(columns) > len(pull) or not penalties[-1].l1.any():
                 return
-            solutions = self._solve_on(columns, penalties, coef)
+            # While many columns are still knocking, a rough answer is enough to rank the rest.
+            is_rough = (
+                len(penalties) == 1 and misses <= 4 and np.count_nonzero(pull > 1) > len(columns)
+            )
+            solutions = self._solve_on(columns, penalties, coef, is_rough)
             gradients = rows.gradients([solution.evaluation for solution in solutions])
             for penalty, solution, gradient in zip(penalties, solutions, gradients, strict=True):
                 coef = solution.coef
-                if self._misses_columns(penalty, solution, gradient, columns):
+                if is_rough or self._misses_columns(penalty, solution, gradient, columns):
                     batch_size, misses = max(batch_size // 2, 1), misses + 1
                     wasted += solution.iterations
                     break
@@ -88,11 +97,12 @@ class _WorkingSets:
                 batch_size = min(batch_size + 2, LONGEST_BATCH)
 
     def _solve_on(
-        self, columns: IntArray, penalties: list[Penalty], start: FloatArray
+        self, columns: IntArray, penalties: list[Penalty], start: FloatArray, is_rough: bool
     ) -> list[Solution]:
-        solver = Solver(
-            self._rows.take_columns(columns[:-1]), self._settings._replace(polish=False)
+        settings = self._settings._replace(
+            polish=False, tol=0.05 if is_rough else self._settings.tol
         )
+        solver = Solver(self._rows.take_columns(columns[:-1]), settings)
         starts = [start.take(columns, axis=1), *[None] * (len(penalties) - 1)]
         return [
             _widened(solver.solve(penalty.take(columns), first), columns, start.shape[1])
@@ -130,8 +140,5 @@ def _widened(solution: Solution, columns: IntArray, width: int) -> Solution:
     return solution._replace(
         coef=widen(solution.coef),
         redundant=None if redundant is None else widen(redundant),
-        separation=separation
-        and Separation(
-            widen(separation.culprits), widen(separation.undetermined), separation.n_rows
-        ),
+        separation=separation and Separation(*map(widen, separation[:3]), separation.n_rows),
     )

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from oddsmith.arrays import Array, FloatArray
+from oddsmith.arrays import Array, FloatArray, IntArray
 from oddsmith.encoding.columns import columns_of
 from oddsmith.encoding.encoder import Encoder
 from oddsmith.encoding.gaps import Gaps
@@ -38,6 +38,8 @@ class Problem:
     options: Options
     gaps: Gaps | None
     target: str | None = None
+    features: IntArray | None = None
+    """The Encoder's features that `matrix` holds, if it leaves out many that no row uses."""
 
     @classmethod
     def of(
@@ -68,13 +70,15 @@ class Problem:
             baseline=not is_penalised,
             has_intercept=options.fit_intercept,
         )
-        matrix = encoder.encode(columns, gaps).matrix
+        matrix, features = encoder.encode(columns, gaps).matrix, None
+        if not (gaps and gaps.rows and gaps.matrix.sparse):
+            matrix, features = matrix.without_empty_columns()
         weighted = weigh_classes(targets, classes, options.class_weight)
         with np.errstate(all="ignore"):
             rows = Rows.of(matrix, weighted, centred=options.fit_intercept)
         name = getattr(y, "name", None)
         target = name if name and isinstance(name, str) else None
-        return cls(encoder, classes, matrix, targets, rows, options, gaps, target)
+        return cls(encoder, classes, matrix, targets, rows, options, gaps, target, features)
 
     @contextmanager
     def solving(self) -> Iterator[None]:
@@ -83,7 +87,9 @@ class Problem:
             with solving():
                 yield
         except NotFiniteError:
-            self.encoder.refuse_bad_values(self.matrix)
+            self.encoder.refuse_bad_values(
+                self.matrix.widened(self.features, self.encoder.n_features)
+            )
             raise InputError("The weights, offsets or values are too large to sum.") from None
 
     def path(
@@ -105,6 +111,8 @@ class Problem:
     def _unit_penalty(self) -> Penalty:
         options, encoder = self.options, self.encoder
         l1 = np.append(penalty_factors(options.penalty_factor, encoder), 0.0)
+        bounds = feature_bounds(options.bounds, encoder)
+        l1, bounds = self.narrowed(l1), None if bounds is None else self.narrowed(bounds)
         l2 = l1.copy()
         if options.standardize:
             # A constant column is left unscaled: with no penalty, it would rival the intercept.
@@ -115,26 +123,51 @@ class Problem:
         if not options.fit_intercept:
             held = np.zeros(self.rows.coef_shape, bool)
             held[:, -1] = True
-        return Penalty(l1, l2, feature_bounds(options.bounds, encoder), held)
+        return Penalty(l1, l2, bounds, held)
+
+    @property
+    def _n_numbers(self) -> int:
+        count = self.encoder.n_numbers
+        return count if self.features is None else int(np.searchsorted(self.features, count))
 
     @cached_property
     def means(self) -> FloatArray:
         """Of the number features, weighted."""
-        count, moments = self.encoder.n_numbers, self.rows.moments
+        count, moments = self._n_numbers, self.rows.moments
         return self.rows.design.centre[:count] + moments.plain[:count] / moments.plain[-1]
 
     @cached_property
     def spreads(self) -> FloatArray:
-        count, (plain, _, squared) = self.encoder.n_numbers, self.rows.moments
+        count, (plain, _, squared) = self._n_numbers, self.rows.moments
         if not np.isfinite(squared).all():
             raise NotFiniteError
         variance = (squared - plain * (plain / plain[-1]))[:count]
         return np.sqrt(np.where(variance > 1e-13 * squared[:count], variance, 0.0) / plain[-1])
 
+    def narrowed(self, values: FloatArray) -> FloatArray:
+        """From a value for each of the Encoder's features and the intercept, those that are fitted."""
+        return values if self.features is None else values[..., np.append(self.features, -1)]
+
+    def widened(self, coef: FloatArray) -> FloatArray:
+        """The reverse. A feature that no row uses gets the coefficient nearest to 0."""
+        if self.features is None:
+            return coef
+        whole = np.zeros((*coef.shape[:-1], self.encoder.n_features + 1))
+        whole[..., np.append(self.features, -1)] = coef
+        bounds = feature_bounds(self.options.bounds, self.encoder)
+        return whole if bounds is None else whole.clip(*bounds)
+
+    def feature_name(self, column: int) -> str:
+        return self.encoder.feature_name(column if self.features is None else self.features[column])
+
     def model(self, coef: FloatArray) -> Model:
         """`coef` is in the user's units, with the intercept last."""
-        means, spreads = (self.means, self.spreads) if self.options.standardize else (None, None)
-        slopes, intercept = coef[:, :-1].copy(), coef[:, -1].copy()
+        coef, means, spreads = self.widened(coef), None, None
+        if self.options.standardize:
+            means, spreads = np.zeros((2, self.encoder.n_numbers))
+            places = slice(None) if self.features is None else self.features[: self._n_numbers]
+            means[places], spreads[places] = self.means, self.spreads
+        slopes, intercept = np.ascontiguousarray(coef[:, :-1]), coef[:, -1].copy()
         return Model(
             self.encoder, self.classes, slopes, intercept, 0.5, self.target, means, spreads
         )

@@ -12,8 +12,9 @@ from oddsmith.solvers.driver import Settings
 
 Mark = TypeVar("Mark")
 MOST_GROWTH = 12
-# The grid stops growing where a step improves the score by less than this share of it.
-PLATEAU = 1e-5
+# The grid stops growing where a step improves the score by less than this share of the curve's
+# own size. On separable data the log loss would otherwise fall for ever.
+PLATEAU = 1e-4
 
 
 class Trial(NamedTuple, Generic[Mark]):
@@ -75,4 +76,4 @@ class Search(Generic[Mark]):
 
 
 def _still_rises(curve: FloatArray) -> bool:
-    return bool(curve[-1] - np.max(curve[:-1]) > PLATEAU * abs(curve[-1]))
+    return bool(curve[-1] - np.max(curve[:-1]) > PLATEAU * np.abs(curve).max())

@@ -11,7 +11,7 @@ from oddsmith.fitting.collinearity import redundant_columns
 from oddsmith.fitting.separation import Separation, find_separation
 from oddsmith.objective.objective import Objective, Point
 from oddsmith.objective.penalty import Penalty
-from oddsmith.objective.surveyor import LARGEST_BLOCK
+from oddsmith.objective.planning import LARGEST_BLOCK
 from oddsmith.rows.design import Evaluation
 from oddsmith.rows.rows import Rows
 from oddsmith.rows.threads import single_threaded_blas
@@ -66,9 +66,7 @@ class Solver:
     def __init__(self, rows: Rows, settings: Settings, order: IntArray | None = None) -> None:
         self._rows, self._settings, self._order = rows, settings, order
         n_scores, n_columns = rows.coef_shape
-        cost = rows.costs.hessian(
-            rows.costs.n_rows, n_scores * n_columns, across_classes=n_scores > 1
-        )
+        cost = rows.costs.hessian(rows.costs.n_rows, n_scores * n_columns, n_scores)
         self._is_small = cost <= SMALL_HESSIAN
         self._methods: dict[bool, Method] = {}
         self._last: Point | None = None
@@ -95,7 +93,9 @@ class Solver:
                 self._last = None
                 start = None if start is None else np.where(redundant, 0.0, start)
         objective = Objective(self._rows, penalty)
-        outcome = self._run(objective, self._start(objective, start), may_recede=True)
+        # Where separation could not be proved, it is not worth following far.
+        floor = objective.null_loss() * (1e-6 if can_examine else 0.1)
+        outcome = self._run(objective, self._start(objective, start), floor)
         separation = None
         if outcome.verdict in (Verdict.RECEDING, Verdict.STALLED) and can_examine:
             if separation := find_separation(objective, outcome.point):
@@ -105,19 +105,19 @@ class Solver:
                 outcome = rest._replace(iterations=outcome.iterations + rest.iterations)
         return self._solution(penalty, outcome)._replace(redundant=redundant, separation=separation)
 
-    def _run(self, objective: Objective, point: Point, *, may_recede: bool = False) -> Outcome:
+    def _run(self, objective: Objective, point: Point, floor: float = 0.0) -> Outcome:
         settings, is_smooth = self._settings, objective.penalty.is_smooth
         if is_smooth not in self._methods:
             self._methods[is_smooth] = self._method(is_smooth)
         method = self._methods[is_smooth]
         if settings.polish and is_smooth and not self._is_small:
-            near = minimise(objective, method, point, settings, may_recede=may_recede)
+            near = minimise(objective, method, point, settings, floor=floor)
             if near.verdict is not Verdict.CONVERGED:
                 return near
             method, point = Newton(), objective.at(near.coef)
         if self._is_small if settings.polish is None else settings.polish:
             settings = settings._replace(tol=min(settings.tol, POLISHED_TOL))
-        return minimise(objective, method, point, settings, may_recede=may_recede)
+        return minimise(objective, method, point, settings, floor=floor)
 
     def _method(self, is_smooth: bool) -> Method:
         if is_smooth:
@@ -156,7 +156,9 @@ class Solver:
         if not sample.class_totals.all():
             return None
         objective, solver = Objective(sample, penalty), Solver(sample, REHEARSAL)
-        outcome = solver._run(objective, solver._start(objective, None), may_recede=True)
+        outcome = solver._run(
+            objective, solver._start(objective, None), 1e-6 * objective.null_loss()
+        )
         return outcome.coef if outcome.verdict is Verdict.CONVERGED else None
 
     def _solution(self, penalty: Penalty, outcome: Outcome) -> Solution:

@@ -143,7 +143,7 @@ def add_moments(X: Array, centre: Array, weights: Array, first: int, moments: Ar
         return
     for i in range(count):
         weight = weights[i]
-        for j in range(width if weight else 0):
+        for j in range(width):
             x = X[first + i, j] - centre[j]
             plain[j] += weight * x
             absolute[j] += abs(weight * x)

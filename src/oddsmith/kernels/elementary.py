@@ -47,3 +47,15 @@ def log1p_unit(x: float) -> float:
     for term in range(len(ATANH_SERIES)):
         series = series * square + ATANH_SERIES[term]
     return series * ratio
+
+
+@ordered_kernel
+def log1p(x: float) -> float:
+    """log(1 + x) for x in [0, 65535], by halving 1 + x until it is below 2."""
+    halvings = 0.0
+    for step in range(4):
+        count = 8 >> step
+        is_large = x >= (1 << count) - 1.0
+        x = (x + 1.0) * (1.0 / (1 << count)) - 1.0 if is_large else x
+        halvings += count if is_large else 0.0
+    return halvings * math.log(2) + log1p_unit(x)

@@ -5,14 +5,12 @@ cache. Coefficients run dense columns, sparse columns, intercept. An empty `weig
 means there is none, which costs a branch per tile instead of another compilation.
 """
 
-import math
-
 import numpy as np
 
 from oddsmith.arrays import Array
-from oddsmith.kernels import dense, sparse
+from oddsmith.kernels import dense, sparse, tiles
 from oddsmith.kernels.compiling import kernel
-from oddsmith.kernels.elementary import exp_negative, log1p_unit
+from oddsmith.kernels.elementary import exp_negative, log1p, log1p_unit
 
 
 @kernel
@@ -48,9 +46,10 @@ def _softmax_residuals(scores: Array, labels: Array, weights: Array) -> float:
     share = np.empty(count)
     for i in range(count):
         own = scores[labels[i], i]
-        loss += weights[i] * math.log1p(others[i] if own == 1.0 else others[i] + own - 1.0)
-        share[i] = weights[i] / (own + others[i])
-        scores[labels[i], i] = -others[i]
+        share[i], scores[labels[i], i] = own, -others[i]
+    for i in range(count):
+        loss += weights[i] * log1p(others[i] if share[i] == 1.0 else others[i] + share[i] - 1.0)
+        share[i] = weights[i] / (share[i] + others[i])
     for k in range(n_classes):
         for i in range(count):
             scores[k, i] *= share[i]
@@ -103,19 +102,10 @@ def binary_pass(
 
 
 @kernel
-def _add_to(total: Array, part: Array) -> None:
-    """total[:, : part.shape[1]] += part, without the long compilation of array expressions."""
-    for k in range(part.shape[0]):
-        for j in range(part.shape[1]):
-            total[k, j] += part[k, j]
-
-
-@kernel
-def _copy_into(target: Array, first: int, part: Array) -> None:
-    """target[:, first : first + part.shape[1]] = part"""
-    for k in range(part.shape[0]):
-        for i in range(part.shape[1]):
-            target[k, np.uint64(first + i)] = part[k, i]
+def binary_curvatures(scores: Array, curvatures: Array) -> None:
+    for i in range(len(scores)):
+        smaller_odds = exp_negative(-abs(scores[i]))
+        curvatures[i] = smaller_odds / (1.0 + smaller_odds) ** 2 if abs(scores[i]) < 600 else 0.0
 
 
 @kernel
@@ -135,28 +125,33 @@ def softmax_pass(
 ) -> float:
     """The same for many classes, with `coef` and `gradient` in the layout that suits each part.
 
-    Dense slopes are (classes, columns), in the precision of the two matrix products that BLAS
-    does for each tile. Sparse slopes are (columns, classes). Intercepts come last.
+    Dense slopes are (classes, columns), padded to an even number of classes, in the precision that
+    their products are taken in. Sparse slopes are (columns, classes). Intercepts come last.
     """
     begin, end, tile_rows = rows
     dense_slopes, sparse_slopes, intercepts = coef
     dense_sums, sparse_sums, intercept_sums = gradient
-    n_classes, ones = len(intercepts), np.ones(tile_rows)
-    buffer = np.empty((tile_rows, len(centre)), dense_slopes.dtype)
+    n_classes, ones, precision = len(intercepts), np.ones(tile_rows), dense_slopes.dtype
+    tile = np.zeros((tile_rows, len(centre)), precision)
+    products = np.zeros((len(dense_slopes), tile_rows), precision)
+    tile_sums, work = np.zeros(dense_slopes.shape, precision), np.empty((n_classes, tile_rows))
     loss = 0.0
     for first in range(begin, end, tile_rows):
         last = min(first + tile_rows, end)
-        tile, work = buffer[: last - first], np.empty((n_classes, last - first))
+        if last - first < tile_rows:
+            tile, work = np.zeros(tile.shape, precision), np.empty((n_classes, last - first))
+        if X is not None:
+            dense.copy_centred(X, centre, first, tile[: last - first])
+            tiles.class_scores(tile, dense_slopes, products)
         for k in range(n_classes):
             for i in range(last - first):
-                work[k, i] = intercepts[k] + (offset[k, first + i] if offset.size else 0.0)
-        if X is not None:
-            dense.copy_centred(X, centre, first, tile)
-            products = np.dot(dense_slopes, tile.T)
-            _add_to(work, products)
+                shift = offset[k, np.uint64(first + i)] if offset.size else 0.0
+                work[k, i] = intercepts[k] + shift + products[k, i]
         if starts is not None:
             sparse.add_class_scores(starts, columns, values, sparse_slopes, first, work)
-        _copy_into(scores, first, work)
+        for k in range(n_classes):
+            for i in range(last - first):
+                scores[k, np.uint64(first + i)] = work[k, i]
 
         tile_weights = weights[first:last] if weights.size else ones
         loss += _softmax_residuals(work, labels[first:last], tile_weights)
@@ -164,13 +159,27 @@ def softmax_pass(
         for k in range(n_classes):
             residual_sum = 0.0
             for i in range(last - first):
-                # Residuals below this would turn subnormal in float32, which slows BLAS badly.
-                work[k, i] = 0.0 if abs(work[k, i]) < 1e-30 and buffer.itemsize == 4 else work[k, i]
                 residual_sum += work[k, i]
             intercept_sums[k] += residual_sum
         if X is not None:
-            _copy_into(products, 0, work)
-            _add_to(dense_sums, np.dot(products, tile))
+            _add_dense_gradient(tile, work, products, tile_sums, dense_sums)
         if starts is not None:
             sparse.add_class_gradient(starts, columns, values, work, first, sparse_sums)
     return loss
+
+
+@kernel
+def _add_dense_gradient(
+    tile: Array, residuals: Array, padded: Array, tile_sums: Array, sums: Array
+) -> None:
+    """One tile is summed in its own precision, and tiles are summed in float64."""
+    # Smaller residuals would turn subnormal in float32, which is slow.
+    smallest = 1e-30 if tile.itemsize == 4 else 0.0
+    for k in range(len(residuals)):
+        for i in range(residuals.shape[1]):
+            padded[k, i] = residuals[k, i] if abs(residuals[k, i]) >= smallest else 0.0
+    tiles.add_class_gradient(tile, padded, tile_sums)
+    for k in range(len(residuals)):
+        for j in range(sums.shape[1]):
+            sums[k, j] += tile_sums[k, j]
+            tile_sums[k, j] = 0.0

@@ -85,18 +85,20 @@ def add_class_gradient(
 
 @ordered_kernel
 def add_moments(
-    starts: Array, columns: Array, values: Array | None, weights: Array, first: int, moments: Array
+    starts: Array, columns: Array, values: Array | None, rows: Array, weights: Array, moments: Array
 ) -> None:
-    """Add each column's weighted sums of x, |x| and x squared to its row of `moments`."""
-    for i in range(len(weights)):
-        if weights[i] == 0:
-            continue
-        for entry in range(starts[first + i], starts[first + i + 1]):
+    """Add each column's weighted sums of x, |x| and x squared over `rows` to its row of `moments`.
+
+    Without values the three are equal, and only the first is kept.
+    """
+    for i in range(len(rows)):
+        for entry in range(starts[rows[i]], starts[rows[i] + 1]):
             column, value = columns[entry], _value(values, entry)
             weighted = weights[i] * value
             moments[column, 0] += weighted
-            moments[column, 1] += abs(weighted)
-            moments[column, 2] += weighted * value
+            if values is not None:
+                moments[column, 1] += abs(weighted)
+                moments[column, 2] += weighted * value
 
 
 @ordered_kernel

@@ -1,6 +1,9 @@
 """Solve with a curvature matrix that rounding or collinear columns may have left singular."""
 
+import math
+
 import numpy as np
+from scipy.linalg.blas import dtrsv
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from oddsmith.arrays import BoolArray, FloatArray, IntArray
@@ -17,6 +20,8 @@ class Cholesky:
         own = matrix.diagonal()
         # A column with no curvature has no gradient either, so any positive value serves.
         diagonal = own + ridge + 1e-290
+        if not math.isfinite(diagonal.sum()):
+            raise NotFiniteError
         for damping in RESOLUTION, 1e-10, 1e-7, 1e-3, float(len(own)):
             damped = matrix.copy()
             damped.flat[:: len(own) + 1] = diagonal + damping * own
@@ -26,15 +31,20 @@ class Cholesky:
         raise NotFiniteError
 
     def solve(self, right: FloatArray) -> FloatArray:
-        return dpotrs(self._factor, right, lower=True)[0]
+        if right.size > len(right):
+            return dpotrs(self._factor, right, lower=True)[0]
+        # For one vector, LAPACK's routine is several times slower than these two.
+        halfway = dtrsv(self._factor, right.ravel(), lower=True)
+        return dtrsv(self._factor, halfway, lower=True, trans=True).reshape(right.shape)
 
 
-def pin_class_sums(matrix: FloatArray, columns: IntArray, floating: BoolArray) -> None:
+def pin_class_sums(
+    matrix: FloatArray, columns: IntArray, floating: BoolArray, n_classes: int
+) -> None:
     """Adding one number to a column in every class changes no probability: give that curvature.
 
     `columns` holds the column of each of the matrix's coefficients, class by class.
     """
-    n_classes = np.count_nonzero(columns == len(floating) - 1)
     complete = floating & (np.bincount(columns, minlength=len(floating)) == n_classes)
     order = np.argsort(columns, kind="stable")
     places = order[complete[columns[order]]].reshape(-1, n_classes)

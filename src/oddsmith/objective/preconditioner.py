@@ -24,8 +24,32 @@ class Preconditioner:
             members = np.flatnonzero(octaves == octave)
             factor = Cholesky(scales[members].mean() * sketch.block, l2[sketch.head])
             self._factors.append(((members[:, None], sketch.head), factor))
+        self._fields = [
+            (span, penalty.l2[span] / penalty.l2[span].sum(), penalty.l2[span].sum())
+            for span in map(slice, *sketch.fields.T)
+            if penalty.l2[span].any() and penalty.held is None
+        ]
 
     def solve(self, gradient: FloatArray) -> FloatArray:
+        """Only the penalty resists moving a field's levels up and the intercept down together.
+
+        The sketch takes that move to be far stiffer than it is, so it is solved for exactly.
+        """
+        if not self._fields:
+            return self._solve_sketch(gradient)
+        gradient, moves = gradient.copy(), []
+        for span, shares, stiffness in self._fields:
+            pull = gradient[:, span].sum(axis=1) - gradient[:, -1]
+            gradient[:, span] -= pull[:, None] * shares
+            moves.append(pull / stiffness)
+        step = self._solve_sketch(gradient)
+        for (span, shares, _), move in zip(self._fields, moves, strict=True):
+            move -= step[:, span] @ shares
+            step[:, span] += move[:, None]
+            step[:, -1] -= move
+        return step
+
+    def _solve_sketch(self, gradient: FloatArray) -> FloatArray:
         centred = self._sketch.centred_gradient(gradient)
         parts = centred.reshape(1, -1) if self._contrasts is None else self._contrasts.T @ centred
         solved = parts * self._tail

@@ -11,22 +11,12 @@ import numpy as np
 from oddsmith.arrays import BoolArray, FloatArray, IntArray
 from oddsmith.objective.cholesky import RESOLUTION, pin_class_sums
 from oddsmith.objective.objective import NotFiniteError, Objective, Point
+from oddsmith.objective.penalty import Penalty
+from oddsmith.objective.planning import Plan
 from oddsmith.rows.design import Moments
 
 # A column joins a sampled block only if the sample should hold this many of its rows.
-FEWEST_ROWS = 20
-
-
-class Plan(NamedTuple):
-    n_rows: int
-    """How many rows to sample."""
-    size: int
-    """How many coefficients the block may hold."""
-    pooled: bool
-    """Whether the classes share one block, scaled by the curvature between them."""
-    guarded: bool
-    """Whether the sample makes sure of rare columns."""
-    cost: float
+FEWEST_ROWS = 12
 
 
 class Sketch(NamedTuple):
@@ -41,6 +31,8 @@ class Sketch(NamedTuple):
     mass: float
     between_classes: FloatArray | None
     """If pooled, the Hessian is about the Kronecker product of this and the rest."""
+    fields: IntArray
+    """One-hot fields, which a block that lacks some of their columns would misjudge."""
 
     def centred_gradient(self, gradient: FloatArray) -> FloatArray:
         return gradient - self.means * gradient[:, -1:]
@@ -56,20 +48,25 @@ class Sketch(NamedTuple):
         return step
 
 
-def take_sketch(objective: Objective, point: Point, plan: Plan, wanted: BoolArray) -> Sketch:
+def take_sketch(
+    objective: Objective, point: Point, plan: Plan, wanted: BoolArray, *, guarded: bool
+) -> Sketch:
     """The block holds the `wanted` coefficients, or as many of the heaviest as the plan allows."""
     rows, penalty = objective
-    curvature, between_classes = rows.curvature(point.evaluation), None
     held = np.zeros(wanted.shape, bool) if penalty.held is None else penalty.held
     if plan.pooled:
-        between_classes = curvature.between_classes()
+        wanted, held = wanted.any(axis=0)[None], held.all(axis=0)[None]
+    has_room = plan.has_room
+    sample = rows.curvature(point.evaluation, plan.n_rows, guarded=guarded and has_room)
+    whole = sample if has_room or sample.rows is None else rows.curvature(point.evaluation)
+    between_classes = None
+    if plan.pooled:
+        between_classes = whole.between_classes()
         between_classes /= max(between_classes.trace(), 1e-300)
-        curvature, wanted = curvature.pooled(), wanted.any(axis=0)[None]
-        held = held.all(axis=0)[None]
+        sample, whole = sample.pooled(), whole.pooled()
 
-    has_room = np.count_nonzero(wanted) <= plan.size
-    sample = rows.thinned(curvature, plan.n_rows, guarded=plan.guarded and has_room)
-    moments = (sample if has_room else curvature).moments()
+    # A diagonal that followed the sure rows down to zero would send their columns far astray.
+    moments = (whole if has_room else rows.lifted(whole, 0.03)).moments()
     if not np.isfinite(moments.squared).all():
         raise NotFiniteError
     masses = np.maximum(moments.plain[:, -1:], 1e-300)
@@ -78,16 +75,35 @@ def take_sketch(objective: Objective, point: Point, plan: Plan, wanted: BoolArra
     diagonal = np.maximum(moments.squared - means * moments.plain, RESOLUTION * moments.squared)
     diagonal[held] = np.inf
 
-    chosen = wanted.copy() if has_room else _heaviest(moments, wanted, plan, sample is curvature)
+    chosen = wanted.copy() if has_room else _heaviest(moments, wanted, plan, sample.rows is None)
     chosen[:, -1] = True
-    block, head = sample.hessian(chosen), np.flatnonzero(chosen)
+    block, head = sample.hessian(chosen, thinly=plan.thinly), np.flatnonzero(chosen)
     _centre(block, chosen.sum(axis=1), ~held[:, -1])
     if len(chosen) > 1:
-        pin_class_sums(block, head % chosen.shape[1], penalty.floating)
+        pin_class_sums(block, head % chosen.shape[1], penalty.floating, len(chosen))
     if not (free := ~held.take(head)).all():
         block, head = block[np.ix_(free, free)], head[free]
     mass = float(masses.sum())
-    return Sketch(head, block, diagonal, means, moments.reach(), mass, between_classes)
+    fields = np.empty((0, 2), np.intp) if has_room or len(held) > 1 else rows.fields(moments)
+    return Sketch(head, block, diagonal, means, moments.reach(), mass, between_classes, fields)
+
+
+def unpooled(sketch: Sketch, wanted: BoolArray, penalty: Penalty) -> Sketch:
+    """Multiply a pooled sketch out, for the wanted coefficients of the columns in its block."""
+    between = sketch.between_classes
+    if between is None:
+        return sketch
+    held = np.zeros(wanted.shape, bool) if penalty.held is None else penalty.held
+    classes, places = np.nonzero((wanted & ~held)[:, sketch.head])
+    columns = sketch.head[places]
+    block = sketch.block[places].take(places, axis=1) * between[classes].take(classes, axis=1)
+    pin_class_sums(block, columns, penalty.floating, len(between))
+    return sketch._replace(
+        head=classes * wanted.shape[1] + columns,
+        block=block,
+        diagonal=np.where(held, np.inf, between.diagonal()[:, None] * sketch.diagonal),
+        between_classes=None,
+    )
 
 
 def _heaviest(moments: Moments, wanted: BoolArray, plan: Plan, is_whole: bool) -> BoolArray:
@@ -109,5 +125,8 @@ def _centre(block: FloatArray, sizes: IntArray, has_intercept: BoolArray) -> Non
         slopes, intercept = slice(end - size, end - 1), end - 1
         means = block[intercept, slopes] / max(block[intercept, intercept], 1e-300)
         block[slopes] -= np.outer(means, block[intercept])
-        block[:, slopes] -= np.outer(block[:, intercept], means)
+        if len(sizes) > 1:
+            block[:, slopes] -= np.outer(block[:, intercept], means)
+        else:
+            block[intercept, slopes] = 0.0
     np.fill_diagonal(block, np.maximum(block.diagonal(), 0.0) + floor)

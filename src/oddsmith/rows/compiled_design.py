@@ -40,9 +40,10 @@ class CompiledDesign(Design):
     def _tile_rows(self, n_classes: int) -> int:
         """Enough rows to fill SIMD lanes, and few enough to stay in cache between two reads."""
         numbers = self.matrix.numbers
-        by_row = n_classes == 2 and not dense.is_by_column(numbers)
-        tile_bytes = 2**17 if by_row else 2**19
-        rows = tile_bytes // (self._row_size * numbers.itemsize) // 16 * 16
+        if n_classes > 2:
+            return 64 if self._row_size > 50 else 256
+        by_row = not dense.is_by_column(numbers)
+        rows = (2**17 if by_row else 2**19) // (self._row_size * numbers.itemsize) // 16 * 16
         return min(max(rows, 16 if by_row else 64), 1024)
 
     def evaluate(self, coef: FloatArray, targets: Targets) -> Evaluation:
@@ -69,12 +70,10 @@ class CompiledDesign(Design):
             ), gradient
 
         def softmax(begin: int, end: int) -> tuple[float, FloatArray]:
-            slopes = (
-                coef[:, :n_dense].astype(scores.dtype, order="C"),
-                coef[:, n_dense:-1].T.copy(),
-                coef[:, -1].copy(),
-            )
-            sums = tuple(np.zeros(part.shape) for part in slopes)
+            padded = np.zeros((n_classes + n_classes % 2, n_dense), scores.dtype)
+            padded[:n_classes] = coef[:, :n_dense]
+            slopes = padded, coef[:, n_dense:-1].T.copy(), coef[:, -1].copy()
+            sums = np.zeros((n_classes, n_dense)), np.zeros(slopes[1].shape), np.zeros(n_classes)
             loss = run(passes.softmax_pass, slopes, sums, begin, end)
             return loss, np.ascontiguousarray(np.column_stack([sums[0], sums[1].T, sums[2]]))
 
@@ -84,24 +83,47 @@ class CompiledDesign(Design):
         )
         return Evaluation(sum(losses), _total(gradients), scores)
 
-    def moments(self, weights: FloatArray) -> Moments:
-        n_dense, weights = self.matrix.n_dense, np.ascontiguousarray(weights, np.float64)
+    def curvatures(self, log_odds: FloatArray) -> FloatArray:
+        result = np.empty(log_odds.shape)
+
+        def fill(begin: int, end: int) -> None:
+            passes.binary_curvatures(log_odds[0, begin:end], result[0, begin:end])
+
+        over_ranges(fill, log_odds.size, 2 * log_odds.size)
+        return result
+
+    def moments(self, weights: FloatArray, rows: IntArray | None = None) -> Moments:
+        matrix, weights = self.matrix, np.ascontiguousarray(weights, np.float64)
+        n_dense, every = matrix.n_dense, np.arange(matrix.n_dense)
 
         def add(begin: int, end: int) -> FloatArray:
             sums = np.zeros((3, self.n_columns))
-            if n_dense:
+            if n_dense and rows is None:
                 dense.add_moments(*self._dense, weights[begin:end], begin, sums)
-            if self.matrix.sparse and self.matrix.sparse.values is None:
-                sparse.add_gradient(*self._sparse, weights[begin:end], begin, sums[0, n_dense:])
-                sums[1:, n_dense:] = sums[0, n_dense:]
-            elif self.matrix.sparse:
-                by_column = np.zeros((self.matrix.sparse.width, 3))
-                sparse.add_moments(*self._sparse, weights[begin:end], begin, by_column)
+            elif n_dense and rows is not None:
+                for chunk in chunks(begin, end, 2**15 // n_dense + 16):
+                    tile = self._gather(rows[chunk], every, np.ones(chunk.stop - chunk.start))
+                    dense.add_moments(
+                        _read_only(tile), np.zeros(n_dense + 1), weights[chunk], 0, sums
+                    )
+            if matrix.sparse:
+                by_column = np.zeros((matrix.sparse.width, 1 if self._sparse[2] is None else 3))
+                part = np.arange(begin, end) if rows is None else rows[begin:end]
+                sparse.add_moments(*self._sparse, part, weights[begin:end], by_column)
                 sums[:, n_dense:-1] = by_column.T
             sums[:, -1] = weights[begin:end].sum()
             return sums
 
-        return Moments(*_total(over_ranges(add, self.n_rows, self.matrix.n_stored)))
+        return Moments(*_total(over_ranges(add, len(weights), len(weights) * self._row_size)))
+
+    def _gather(self, rows: IntArray, columns: IntArray, scales: FloatArray) -> FloatArray:
+        """Some dense columns and then the ones, with each row scaled."""
+        tile = np.empty((len(rows), len(columns) + 1))
+        if len(columns):
+            dense.gather_scaled(*self._dense, rows, columns, scales, tile)
+        else:
+            tile[:, 0] = scales
+        return tile
 
     def row_squares(self, factors: FloatArray) -> FloatArray:
         totals, n_dense = np.zeros(self.n_rows), self.matrix.n_dense
@@ -115,7 +137,9 @@ class CompiledDesign(Design):
         over_ranges(add, self.n_rows, self.matrix.n_stored)
         return totals
 
-    def gram(self, weights: FloatArray, columns: IntArray | None = None) -> FloatArray:
+    def gram(
+        self, weights: FloatArray, columns: IntArray | None = None, rows: IntArray | None = None
+    ) -> FloatArray:
         matrix, weights = self.matrix, np.ascontiguousarray(weights, np.float64)
         columns = np.arange(matrix.width) if columns is None else columns
         in_dense, in_sparse = matrix.split_columns(columns)
@@ -123,27 +147,22 @@ class CompiledDesign(Design):
         slots[in_sparse] = np.arange(len(in_sparse))
         n_partners, n_slots = len(in_dense) + 1, len(in_sparse)
         chunk_rows = min(max(CHUNK_SIZE // n_partners, 512), 4096)
-        counted = np.flatnonzero(weights > 0)
 
         def add(begin: int, end: int) -> FloatArray:
             """The Gram matrix in the order dense columns, ones, sparse columns."""
             square = np.zeros((n_partners, n_partners))
             half, cross = np.zeros((n_slots, n_slots)), np.zeros((n_slots, n_partners))
-            buffer = np.empty((min(chunk_rows, end - begin), n_partners))
             for chunk in chunks(begin, end, chunk_rows):
-                rows = counted[chunk]
-                scales, partners = np.sqrt(weights[rows]), buffer[: len(rows)]
-                if len(in_dense):
-                    dense.gather_scaled(*self._dense, rows, in_dense, scales, partners)
-                else:
-                    partners[:, 0] = scales
+                part = np.arange(chunk.start, chunk.stop) if rows is None else rows[chunk]
+                scales = np.sqrt(weights[chunk])
+                partners = self._gather(part, in_dense, scales)
                 if n_slots:
-                    sparse.add_gram(*self._sparse, rows, scales, slots, partners, half, cross)
+                    sparse.add_gram(*self._sparse, part, scales, slots, partners, half, cross)
                 square += partners.T @ partners
             return np.block([[square, cross.T], [cross, half + half.T]]) if n_slots else square
 
-        size = len(counted) * (n_partners**2 / 16 + 4 * self._row_size)
-        gram = _total(over_ranges(add, len(counted), size))
+        size = len(weights) * (n_partners**2 / 16 + 4 * self._row_size)
+        gram = _total(over_ranges(add, len(weights), size))
         if not n_slots:
             return gram
         ones_last = np.append(np.delete(np.arange(len(gram)), n_partners - 1), n_partners - 1)

@@ -7,6 +7,9 @@ from typing import NamedTuple, Self
 
 from oddsmith.rows.matrix import Matrix
 
+# About how many pairs of classes each row brings to a thinned softmax Hessian.
+PAIRS_PER_ROW = 5
+
 
 class Costs(NamedTuple):
     n_rows: int
@@ -21,16 +24,21 @@ class Costs(NamedTuple):
     def of(cls, matrix: Matrix, n_scores: int) -> Self:
         dense, entries = matrix.numbers.size, matrix.n_stored - matrix.numbers.size
         one_pass = (
-            60_000
+            (100_000 if n_scores == 1 else 400_000)
             + dense * matrix.numbers.itemsize * (0.04 + 0.006 * n_scores)
             + entries * (0.6 + 0.3 * n_scores)
             + (4 * matrix.n_rows + 30 * matrix.width) * n_scores
         )
         return cls(matrix.n_rows, matrix.n_dense, matrix.width, entries / matrix.n_rows, one_pass)
 
-    def hessian(self, n_rows: int, size: int, *, across_classes: bool = False) -> float:
-        """Summing and factorising the curvature of `size` coefficients over `n_rows` rows."""
-        dense = size if across_classes else min(size, self.n_dense)
-        entries = 0 if across_classes else min(size - dense, self.entries_per_row)
-        per_row = dense * (2 + 0.02 * dense) + entries * (3 + 0.4 * entries + 0.2 * dense)
-        return min(n_rows, self.n_rows) * per_row + size**2 * (10 + 0.012 * size)
+    def hessian(self, n_rows: int, size: int, n_classes: int = 1, *, thinly: bool = False) -> float:
+        """Summing and factorising the curvature of `size` coefficients, shared among classes."""
+        n_pairs = max(n_classes * (n_classes - 1) // 2, 1)
+        columns = min(size, 2 * size / n_classes, self.width + 1)
+        dense = min(columns, self.n_dense)
+        entries = min(columns - dense, self.entries_per_row)
+        per_row = 10 + dense * (2 + 0.015 * dense) + entries * (3 + 0.4 * entries + 0.2 * dense)
+        n_products = min(n_rows, self.n_rows) * (
+            min(n_pairs, PAIRS_PER_ROW / 2) if thinly else n_pairs
+        )
+        return n_products * per_row + 40_000 * n_pairs + size**2 * (6 + 0.012 * size)

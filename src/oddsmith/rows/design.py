@@ -6,13 +6,14 @@ Every method is a sum over rows, so a solver never learns how or where the rows 
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from oddsmith.arrays import FloatArray, IntArray
-from oddsmith.rows.likelihood import losses_and_residuals
+from oddsmith.rows.likelihood import curvatures, losses
 from oddsmith.rows.matrix import Matrix
+from oddsmith.rows.threads import chunks, over_ranges
 
 
 class Targets(NamedTuple):
@@ -33,7 +34,7 @@ class Targets(NamedTuple):
 
     def losses(self, scores: FloatArray) -> FloatArray:
         """Each row's weighted cross-entropy."""
-        return self.weigh(losses_and_residuals(scores, self.labels)[0])
+        return self.weigh(losses(scores, self.labels))
 
     def class_totals(self) -> FloatArray:
         if self.n_classes == 2 and self.weights is None:
@@ -61,6 +62,8 @@ class Moments(NamedTuple):
 
 
 class Design(ABC):
+    _block_order: Literal["C", "F"] = "F"
+
     def __init__(self, matrix: Matrix, centre: FloatArray) -> None:
         self.matrix, self.centre = matrix, centre
         self.n_rows, self.n_columns = matrix.n_rows, matrix.width + 1
@@ -73,16 +76,37 @@ class Design(ABC):
     def evaluate(self, coef: FloatArray, targets: Targets) -> Evaluation:
         """The summed loss, its gradient and every row's scores, in one read of the rows."""
 
+    def curvatures(self, log_odds: FloatArray) -> FloatArray:
+        return curvatures(log_odds)
+
     @abstractmethod
-    def moments(self, weights: FloatArray) -> Moments: ...
+    def moments(self, weights: FloatArray, rows: IntArray | None = None) -> Moments:
+        """Over all the rows, or over `rows`, which `weights` then belong to."""
 
     @abstractmethod
     def row_squares(self, factors: FloatArray) -> FloatArray:
         """X ** 2 @ factors, over the feature columns."""
 
     @abstractmethod
-    def gram(self, weights: FloatArray, columns: IntArray | None = None) -> FloatArray:
+    def gram(
+        self, weights: FloatArray, columns: IntArray | None = None, rows: IntArray | None = None
+    ) -> FloatArray:
         """X.T @ diag(weights) @ X, for weights >= 0, over rising feature `columns` and the ones."""
+
+    def row_products(self, factors: FloatArray) -> FloatArray:
+        """X @ diag(factors) @ X.T, over the feature columns."""
+        roots = np.append(np.sqrt(factors), 0.0)
+
+        def add(begin: int, end: int) -> FloatArray:
+            total = np.zeros((self.n_rows, self.n_rows))
+            for chunk in chunks(begin, end, 1024):
+                columns = np.arange(chunk.start, chunk.stop)
+                block = self.block(slice(None), columns)[:-1]
+                block *= roots[columns, None]
+                total += block.T @ block
+            return total
+
+        return sum(over_ranges(add, len(factors), self.matrix.n_stored), np.zeros(()))
 
     @cached_property
     def lottery(self) -> FloatArray:
@@ -102,7 +126,7 @@ class Design(ABC):
         part, centre = self.matrix.take_rows(rows), self.centre
         if columns is not None:
             part, centre = part.take_columns(columns), centre[columns]
-        block = np.empty((part.width + 1, part.n_rows))
+        block = np.empty((part.width + 1, part.n_rows), order=self._block_order)
         np.subtract(part.to_array().T, centre[:, None], out=block[:-1])
         block[-1] = 1.0
         return block

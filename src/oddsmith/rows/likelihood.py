@@ -24,13 +24,23 @@ def log_probabilities(scores: FloatArray) -> FloatArray:
     return shifted - np.log(np.exp(shifted).sum(axis=0))
 
 
+def losses(scores: FloatArray, labels: IntArray) -> FloatArray:
+    if len(scores) == 1:
+        return _softplus((1.0 - 2.0 * labels) * scores[0])
+    return losses_and_residuals(scores, labels)[0]
+
+
+def _softplus(x: FloatArray) -> FloatArray:
+    return np.maximum(x, 0.0) + np.log1p(np.exp(-np.abs(x)))
+
+
 def losses_and_residuals(scores: FloatArray, labels: IntArray) -> tuple[FloatArray, FloatArray]:
     """Return each row's cross-entropy, and its derivative p - y in the scores' shape."""
     if len(scores) == 1:
         sign = 1.0 - 2.0 * labels
         wrong = sign * scores[0]  # The log-odds of the class that did not happen.
-        losses = np.maximum(wrong, 0.0) + np.log1p(np.exp(-np.abs(wrong)))
-        return losses, (sign * np.exp(wrong - losses))[None]
+        each = _softplus(wrong)
+        return each, (sign * np.exp(wrong - each))[None]
     own_places = labels * np.intp(len(labels)) + np.arange(len(labels))
     shifted = np.subtract(scores, scores.max(axis=0), dtype=np.float64, order="C")
     odds = np.exp(shifted)

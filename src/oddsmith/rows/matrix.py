@@ -32,8 +32,15 @@ class Matrix:
         return cls(np.empty((len(sparse.starts) - 1, 0)), sparse)
 
     def take_rows(self, rows: IntArray | slice) -> "Matrix":
-        if isinstance(rows, slice) or self.numbers.flags.c_contiguous:
+        if isinstance(rows, slice):
             numbers = self.numbers[rows]
+        elif self.numbers.flags.c_contiguous:
+            numbers = np.empty((len(rows), self.n_dense), self.numbers.dtype)
+
+            def copy(begin: int, end: int) -> None:
+                self.numbers.take(rows[begin:end], axis=0, out=numbers[begin:end], mode="clip")
+
+            over_ranges(copy, len(rows), numbers.size)
         else:
             numbers = self.numbers.T[:, rows].T
         return Matrix(numbers, self.sparse.take_rows(rows) if self.sparse else None)
@@ -47,6 +54,28 @@ class Matrix:
         return Matrix(
             self.numbers.take(dense, axis=1) if by_row else self.numbers[:, dense],
             self.sparse.take_columns(sparse) if self.sparse and len(sparse) else None,
+        )
+
+    def without_empty_columns(self) -> tuple["Matrix", IntArray | None]:
+        """Where most of very many columns are empty: the others, and their numbers."""
+        if self.sparse is None or self.sparse.width < max(100_000, len(self.sparse.columns) // 20):
+            return self, None
+        is_used = np.zeros(self.sparse.width, bool)
+        is_used[self.sparse.columns] = is_used[0] = True
+        used = np.flatnonzero(is_used)
+        if 2 * len(used) > len(is_used):
+            return self, None
+        places = is_used.cumsum(dtype=np.int32) - 1
+        sparse = self.sparse._replace(columns=places[self.sparse.columns], width=len(used))
+        return Matrix(self.numbers, sparse), np.append(np.arange(self.n_dense), self.n_dense + used)
+
+    def widened(self, kept: IntArray | None, width: int) -> "Matrix":
+        """Undo `without_empty_columns`."""
+        if kept is None or self.sparse is None:
+            return self
+        columns = self.split_columns(kept)[1][self.sparse.columns]
+        return Matrix(
+            self.numbers, self.sparse._replace(columns=columns, width=width - self.n_dense)
         )
 
     def split_columns(self, columns: IntArray) -> tuple[IntArray, IntArray]:

@@ -10,13 +10,13 @@ from oddsmith.rows.array_design import ArrayDesign
 from oddsmith.rows.costs import Costs
 from oddsmith.rows.curvature import Curvature, curvature_at
 from oddsmith.rows.design import Design, Evaluation, Moments, Targets
+from oddsmith.rows.fields import find_fields
 from oddsmith.rows.likelihood import losses_and_residuals
 from oddsmith.rows.matrix import Matrix
+from oddsmith.rows.sampling import Sample, Sampler
 
 # Up to this many cells a NumPy pass takes under a millisecond, so Numba is not worth loading.
 SMALL = 150_000
-# A guarded sample holds about this many rows of even the rarest column.
-ROWS_PER_COLUMN = 30
 
 
 def design_for(matrix: Matrix, centre: FloatArray | None = None) -> Design:
@@ -61,12 +61,12 @@ class Rows:
         return self.targets.class_totals()
 
     @cached_property
-    def moments(self) -> Moments:
-        return self.design.moments(self._weights)
+    def _sampler(self) -> Sampler:
+        return Sampler(self.design, self.targets)
 
     @property
-    def _weights(self) -> FloatArray:
-        return np.ones(self.design.n_rows) if self.targets.weights is None else self.targets.weights
+    def moments(self) -> Moments:
+        return self._sampler.moments
 
     def centred(self, coef: FloatArray) -> FloatArray:
         """The same model, with the intercept taken at the design's centre."""
@@ -80,41 +80,57 @@ class Rows:
 
     def gradients(self, evaluations: list[Evaluation]) -> FloatArray:
         """The loss's gradient at several fits to some of the columns, in one read of them all."""
-        labels, centre = self.targets.labels, self.design.centre
+        labels = self.targets.labels
         residuals = np.concatenate([losses_and_residuals(e.scores, labels)[1] for e in evaluations])
-        residuals = self.targets.weigh(residuals)
-        sums = residuals.sum(axis=1, keepdims=True)
-        slopes = self.design.matrix.transposed_product(residuals) - sums * centre
-        return np.hstack([slopes, sums]).reshape(-1, *self.coef_shape)
+        return self.column_sums(self.targets.weigh(residuals)).reshape(-1, *self.coef_shape)
 
-    def curvature(self, at: Evaluation) -> Curvature:
-        return curvature_at(self.design, self.targets, at.scores)
+    def column_sums(self, factors: FloatArray) -> FloatArray:
+        """factors @ X for the centred design: (k, rows) gives (k, columns)."""
+        sums = factors.sum(axis=1, keepdims=True)
+        slopes = self.design.matrix.transposed_product(factors) - sums * self.design.centre
+        return np.hstack([slopes, sums])
 
-    def curvature_of_weights(self) -> Curvature:
-        """As if every row were equally in doubt. Its Hessian is the weighted Gram matrix."""
-        return Curvature(self.design, self._weights[None])
+    def curvature(
+        self, at: Evaluation, count: int | None = None, *, guarded: bool = False
+    ) -> Curvature:
+        """Of all the rows, or of about `count`. A guard makes sure of rare columns' rows."""
+        if count is None or count >= self.design.n_rows:
+            return curvature_at(self.design, at.scores, self.targets.weights)
 
-    def thinned(self, curvature: Curvature, count: int, *, guarded: bool) -> Curvature:
-        """About `count` rows' curvature, scaled up. A guard adds the rows of rare columns."""
-        return curvature.thinned(count, self._guard_chances if guarded else None)
+        def of(sample: Sample) -> Curvature:
+            scores = at.scores.take(sample.rows, axis=1)
+            return curvature_at(self.design, scores, sample.weights, sample.rows)
 
-    @cached_property
-    def _guard_chances(self) -> FloatArray:
-        """In proportion to each row's share of each column's sum of squares, over all columns."""
-        squared = self.moments.squared[:-1]
-        shares = self.design.row_squares(1 / np.where(squared > 1e-300, squared, np.inf))
-        return ROWS_PER_COLUMN * self.targets.weigh(shares)
+        plain = of(self._sampler.by_weight(count, guarded=guarded))
+        sizes = plain.pooled().own[0]
+        if sizes.sum() ** 2 > count / 2 * sizes.dot(sizes):
+            return plain
+        # A few rows hold most of the curvature, so they are worth a search.
+        sizes = self.curvature(at).pooled().own[0]
+        return of(self._sampler.by_size(sizes, count, guarded=guarded))
+
+    def lifted(self, curvature: Curvature, share: float) -> Curvature:
+        """Give each of all the rows this share of the average row's curvature, beside its own."""
+        floor = share * curvature.own.sum(axis=1, keepdims=True) / self.class_totals.sum()
+        return curvature._replace(own=curvature.own + self.targets.weigh(floor))
+
+    def gram(self, columns: IntArray, count: int | None = None) -> FloatArray:
+        """The weighted products of rising `columns` and the ones, over all rows or about `count`."""
+        if count is None:
+            weights = self.targets.weigh(np.ones(self.design.n_rows))
+            return self.design.gram(weights, columns)
+        sample = self._sampler.by_weight(count, guarded=not self.design.is_even)
+        return self.design.gram(sample.weights, columns, sample.rows)
+
+    def fields(self, moments: Moments) -> IntArray:
+        return find_fields(self.design, moments)
 
     def sample(self, count: int) -> "Rows":
         """A copy of about `count` rows that favours rare classes, weighted to stand for all."""
-        totals, labels = self.class_totals, self.targets.labels
-        # Half of the sample follows the classes' sizes, and half is shared out equally.
-        rates = count / 2 * (1 / totals.sum() + 1 / len(totals) / np.maximum(totals, 1e-300))
-        chances = self.targets.weigh(rates.take(labels))
-        kept = np.flatnonzero(self.design.lottery < chances)
-        targets = self.targets.take(kept)
-        targets = targets._replace(weights=targets.weigh(1 / np.minimum(chances[kept], 1.0)))
-        return Rows(design_for(self.design.matrix.take_rows(kept), self.design.centre), targets)
+        sample = self._sampler.by_class(self.class_totals, count, guarded=not self.design.is_even)
+        targets = self.targets.take(sample.rows)._replace(weights=sample.weights)
+        matrix = self.design.matrix.take_rows(sample.rows)
+        return Rows(design_for(matrix, self.design.centre), targets)
 
     def take_columns(self, columns: IntArray) -> "Rows":
         """A copy of some rising feature columns, about the same centre."""

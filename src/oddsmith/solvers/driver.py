@@ -10,6 +10,7 @@ from oddsmith.arrays import FloatArray
 from oddsmith.objective.objective import Objective, Point
 from oddsmith.solvers.method import Method, Step
 from oddsmith.solvers.progress import Progress, State
+from oddsmith.solvers.stride import Stride
 
 MOST_ITERATIONS = 100_000
 MOST_FAILURES = 4
@@ -51,14 +52,17 @@ def minimise(
     point: Point,
     settings: Settings,
     *,
-    may_recede: bool = False,
+    floor: float = 0.0,
 ) -> Outcome:
-    """With `may_recede`, return early if the optimum seems to lie at infinity."""
+    """A `floor` says that the optimum may lie at infinity, and to return if it seems to.
+
+    It is the size of objective that counts as small, since separation takes the real one to zero.
+    """
     point = point.checked()
     method.begin(objective)
-    floor = 1e-6 * objective.null_loss() if may_recede else 0.0
     progress = Progress(method, max(settings.tol, FINEST_TOL), floor)
     limit = MOST_ITERATIONS if settings.max_iter is None else settings.max_iter
+    stride = Stride(objective)
     failures = creeping = iteration = 0
     while iteration < limit:
         iteration += 1
@@ -68,11 +72,13 @@ def minimise(
             answer = objective.penalty.feasible(point.coef + step.change)
             return Outcome(answer, point, Verdict.CONVERGED, iteration)
         creeping += state is State.CREEPING
-        if may_recede and creeping > 4:
+        if floor and (creeping > 4 or point.value < 1e-6 * floor):
             return Outcome(point.coef, point, Verdict.RECEDING, iteration)
 
-        before, (point, fraction) = point, _line_search(objective, point, step)
-        method.learn(before, point, fraction)
+        first = stride.fraction(step) if objective.penalty.is_smooth and step.is_faithful else 1.0
+        before, (point, fraction) = point, _line_search(objective, point, step, first)
+        stride.learn(step, point, fraction)
+        method.learn(before, point, fraction, progress.steps_left(point))
         failures = 0 if fraction else failures + 1
         if failures == MOST_FAILURES:
             is_there = state is not State.FAR or progress.is_lost_in_rounding(point)
@@ -83,13 +89,18 @@ def minimise(
     return Outcome(point.coef, point, Verdict.OUT_OF_STEPS, iteration)
 
 
-def _line_search(objective: Objective, point: Point, step: Step) -> tuple[Point, float]:
+def _line_search(
+    objective: Objective, point: Point, step: Step, fraction: float
+) -> tuple[Point, float]:
     """Backtrack until the objective falls. Returns the fraction of the step taken, or 0."""
-    noise, fraction = objective.rows.rounding * point.value, 1.0
+    noise = objective.rows.rounding * point.value
+    # The objective cannot fall below zero, whatever a model with no curvature says.
+    fraction = min(fraction, 4 * point.value / max(-step.slope, 1e-300))
     for attempt in range(24):
         trial = objective.at(objective.penalty.feasible(point.coef + fraction * step.change))
         rise, expected = trial.value - point.value, fraction * step.slope
-        if rise <= 1e-4 * expected + noise and trial.is_finite:
+        is_lost_in_noise = fraction > 1e-3 and rise <= noise + 1e-4 * expected
+        if (rise < 1e-4 * expected or is_lost_in_noise) and trial.is_finite:
             return trial, fraction
         if -expected <= noise and rise <= 1e3 * noise:
             break

@@ -7,34 +7,47 @@ from scipy.linalg.blas import daxpy
 
 from oddsmith.arrays import FloatArray
 from oddsmith.objective.objective import Objective, Point
+from oddsmith.objective.planning import Planner
 from oddsmith.objective.preconditioner import Preconditioner
-from oddsmith.objective.surveyor import Surveyor
 from oddsmith.rows.rows import Rows
 from oddsmith.solvers.method import Step
 from oddsmith.solvers.sketching import SketchingMethod
 
-MEMORY = 12
+MEMORY, KEPT_PAIRS = 12, 3
 
 
 class Lbfgs(SketchingMethod):
     def __init__(self, rows: Rows) -> None:
-        super().__init__(Surveyor(rows, may_pool=True))
+        super().__init__(Planner(rows, rows.costs.one_pass, is_proximal=False))
         self._everything = np.ones(rows.coef_shape, bool)
         self._pairs: deque[tuple[FloatArray, FloatArray, float]] = deque(maxlen=MEMORY)
 
     def begin(self, objective: Objective) -> None:
         super().begin(objective)
         self._preconditioner: Preconditioner | None = None
+        self._pairs.clear()
 
     def propose(self, point: Point) -> Step:
         is_new = self.surveyor.refresh(self.objective, point, self._everything)
         if is_new or self._preconditioner is None:
             self._preconditioner = Preconditioner(self.surveyor.sketch, self.objective.penalty)
-            self._pairs.clear()
+            # The latest pairs still tell a rough sketch something.
+            while len(self._pairs) > (0 if self.surveyor.is_faithful(point) else KEPT_PAIRS):
+                self._pairs.popleft()
         is_faithful = self.surveyor.is_faithful(point)
         change = self._two_loops(-point.gradient, self._preconditioner, rescale=not is_faithful)
         slope = float(np.vdot(change, point.gradient))
         return Step(change, slope, -slope / 2, is_faithful)
+
+    def hidden_gain(self, point: Point) -> float:
+        """Outside the block, near copies of a column may have little curvature but the ridge's."""
+        sketch, l2 = self.surveyor.sketch, self.objective.penalty.l2
+        if self.surveyor.plan.has_room:
+            return 0.0
+        gains = np.square(sketch.centred_gradient(point.gradient))
+        gains /= 2 * np.maximum(l2, 1e-9 * sketch.diagonal) + 1e-290
+        gains.reshape(-1, sketch.diagonal.size)[:, sketch.head] = 0.0
+        return float(gains[:, :-1].sum())
 
     def _two_loops(self, pull: FloatArray, start: Preconditioner, *, rescale: bool) -> FloatArray:
         """Nocedal's recursion: the inverse Hessian that fits the pairs, applied to `pull`."""

@@ -30,9 +30,13 @@ class Method(ABC):
     def reach(self) -> FloatArray:
         """How far a unit of each coefficient moves the scores that it bears on."""
 
+    def hidden_gain(self, point: Point) -> float:
+        """A bound on what could be gained in directions that the model knows little of."""
+        return 0.0
+
     @abstractmethod
-    def learn(self, before: Point, after: Point, fraction: float) -> None:
-        """Hear that this fraction of the proposed step was taken."""
+    def learn(self, before: Point, after: Point, fraction: float, steps_left: float) -> None:
+        """Hear that this fraction of the step was taken, and about how many more are to come."""
 
     @abstractmethod
     def vouches_for(self, point: Point) -> bool:

@@ -20,7 +20,7 @@ class Newton(Method):
         self._curvature = rows.curvature(point.evaluation)
         hessian = self._curvature.hessian()
         if len(point.coef) > 1:
-            pin_class_sums(hessian, self._columns, penalty.floating)
+            pin_class_sums(hessian, self._columns, penalty.floating, len(point.coef))
         if penalty.held is not None:
             held = penalty.held.ravel()
             hessian[held] = hessian[:, held] = 0.0
@@ -31,7 +31,7 @@ class Newton(Method):
     def reach(self) -> FloatArray:
         return self._curvature.design.moments(self._curvature.pooled().own[0]).reach()
 
-    def learn(self, before: Point, after: Point, fraction: float) -> None:
+    def learn(self, before: Point, after: Point, fraction: float, steps_left: float) -> None:
         """Each step starts afresh."""
 
     def vouches_for(self, point: Point) -> bool:

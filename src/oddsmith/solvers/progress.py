@@ -3,6 +3,7 @@
 Everything is relative to the objective or measured in log-odds, so units do not matter.
 """
 
+import math
 from enum import Enum, auto
 
 import numpy as np
@@ -34,7 +35,9 @@ class Progress:
         scale = point.value + self._floor
         gap = self._gap_after(step)
         is_noise = not self._objective.is_falling(step.gain) and self.is_lost_in_rounding(point)
-        if gap > self._tol**2 * scale and not is_noise:
+        target = self._tol**2 * scale
+        # That bound is usually loose by far more than this factor.
+        if (gap > target or self._method.hidden_gain(point) > 100 * target) and not is_noise:
             self._stragglers = _Trend()
             return State.FAR
         moving = np.abs(step.change) * self._method.reach() > SETTLED * self._tol
@@ -52,9 +55,24 @@ class Progress:
         if step.is_faithful:
             rate = gain / earlier[-1] if earlier and earlier[-1] else 1.0
             return gain * min(max(30 * rate, 0.03), 4.0)
-        # A rough model underrates the gap. What recent steps gained bounds it while they shrink.
-        window = 2 + len(earlier) // 6
-        return gain * 100 if len(earlier) < window else gain + sum(earlier[-window:])
+        # A rough model underrates the gap, and its gains are uneven. Sum a series that lies above.
+        if len(earlier) < 2:
+            return 100 * gain
+        rate, recent = min(self._rate(), 0.98), self._gains[-2 - len(earlier) // 10 :]
+        return 3 * max(each * rate**age for age, each in enumerate(recent[::-1])) / (1 - rate)
+
+    def _rate(self) -> float:
+        """The factor by which the gain has lately shrunk at each step."""
+        span = min(len(self._gains) - 1, 3 + len(self._gains) // 4)
+        return (self._gains[-1] / (self._gains[-1 - span] + 1e-300)) ** (1 / span)
+
+    def steps_left(self, point: Point) -> float:
+        if len(self._gains) < 3 or not 0 < (rate := self._rate()) < 1:
+            return np.inf
+        excess = (
+            self._gains[-1] / (1 - rate) / (self._tol**2 * (point.value + self._floor) + 1e-300)
+        )
+        return math.log(excess) / -math.log(rate) if excess > 1 else len(self._gains) / 10
 
 
 class _Trend:

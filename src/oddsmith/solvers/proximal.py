@@ -8,7 +8,8 @@ import numpy as np
 
 from oddsmith.arrays import BoolArray, FloatArray, IntArray
 from oddsmith.objective.objective import Objective, Point
-from oddsmith.objective.surveyor import Surveyor
+from oddsmith.objective.planning import Planner
+from oddsmith.objective.sketch import unpooled
 from oddsmith.rows.rows import Rows
 from oddsmith.solvers.method import Step
 from oddsmith.solvers.quadratic import Quadratic
@@ -18,11 +19,13 @@ MOST_CORRECTIONS = 24
 # A sketch also takes in the coefficients that feel this much of the pull that would move them.
 NEARLY_MOVING = 0.8
 FEW_COEFFICIENTS = 128
+# About what minimising the model adds to each pass, in nanoseconds.
+SUBPROBLEM_COST = 500_000
 
 
 class Proximal(SketchingMethod):
     def __init__(self, rows: Rows) -> None:
-        super().__init__(Surveyor(rows, may_pool=False))
+        super().__init__(Planner(rows, rows.costs.one_pass + SUBPROBLEM_COST, is_proximal=True))
         self._vectors = np.empty((MOST_CORRECTIONS, np.prod(rows.coef_shape)))
         self._signs = np.resize([1.0, -1.0], MOST_CORRECTIONS)
         self._rank = 0
@@ -40,7 +43,7 @@ class Proximal(SketchingMethod):
         wanted = pull > (NEARLY_MOVING if coef.size > FEW_COEFFICIENTS else -1)
         wanted[:, -1] = True
         places, n_outside = self._coordinates(point, wanted, pull > 1)
-        sketch = self.surveyor.sketch
+        sketch = self._sketch
 
         model = Quadratic(
             sketch.block,
@@ -64,17 +67,18 @@ class Proximal(SketchingMethod):
     ) -> tuple[IntArray, int]:
         """The block's coefficients, then the others that are moving, and how many those are."""
         if self.surveyor.refresh(self.objective, point, wanted):
+            self._sketch = unpooled(self.surveyor.sketch, wanted, self.objective.penalty)
             self._rank = 0
         outside = moving.copy()
-        outside.put(self.surveyor.sketch.head, False)
+        outside.put(self._sketch.head, False)
         others = np.flatnonzero(outside)
-        if len(others) and self.surveyor.is_faithful(point):
+        if len(others) and self.surveyor.plan.has_room:
             self.surveyor.look_again()
             return self._coordinates(point, wanted, moving)
-        return np.concatenate([self.surveyor.sketch.head, others]), len(others)
+        return np.concatenate([self._sketch.head, others]), len(others)
 
     def correct(self, before: Point, after: Point) -> None:
-        sketch = self.surveyor.sketch
+        sketch = self._sketch
         move = sketch.centred_step(after.coef - before.coef).ravel()
         turn = after.evaluation.gradient - before.evaluation.gradient
         turn = sketch.centred_gradient(turn).ravel()
@@ -88,7 +92,7 @@ class Proximal(SketchingMethod):
             self._rank += 2
 
     def _times_hessian(self, move: FloatArray) -> FloatArray:
-        sketch, vectors = self.surveyor.sketch, self._vectors[: self._rank]
+        sketch, vectors = self._sketch, self._vectors[: self._rank]
         product = np.where(move != 0, sketch.diagonal.ravel(), 0.0) * move
         product[sketch.head] = sketch.block @ move[sketch.head]
         return product + (self._signs[: self._rank] * (vectors @ move)) @ vectors

@@ -12,7 +12,7 @@ from oddsmith.arrays import FloatArray
 from oddsmith.kernels.coordinates import descend
 from oddsmith.objective.cholesky import Cholesky
 
-ROUNDS, SWEEPS = 30, 12
+ROUNDS, SWEEPS = 8, 12
 
 
 class Quadratic(NamedTuple):
@@ -50,7 +50,7 @@ class Quadratic(NamedTuple):
     def _settle(self, x: FloatArray, slopes: FloatArray, loads: FloatArray) -> bool:
         """Move the block's free coefficients to their joint best, and say if they got there.
 
-        One that meets zero or a bound on the way stops there, and the rest go on without it.
+        Those that meet zero or a bound on the way stop there, and the rest go on without them.
         """
         n_head = len(self.block)
         l1, l2, lower, upper = self.terms[:, :n_head]
@@ -70,12 +70,19 @@ class Quadratic(NamedTuple):
             step = -Cholesky(matrix, l2[free]).solve(slope)
             walls = np.where(step > 0, ceiling[free], floor[free])
             room = np.where(step != 0, (walls - now) / step, np.inf)
-            fraction = min(room.min(), 1.0)
-            head[free] = np.where(room <= fraction, walls, now + fraction * step)
-            change = head[free] - now
+            first_wall = min(room.min(), 1.0)
+            # Stopping many at their walls at once is quicker, if it is downhill.
+            for fraction in [*(each for each in (1.0, 0.3, 0.05) if each > first_wall), first_wall]:
+                head[free] = np.where(room <= fraction, walls, now + fraction * step)
+                change = head[free] - now
+                if (
+                    fraction == first_wall
+                    or change @ (2 * slope + matrix @ change + l2[free] * change) < 0
+                ):
+                    break
             slopes[:n_head] += change @ lines
             loads += self.signs * (change @ vectors)
-            if fraction == 1:
+            if first_wall == 1:
                 break
         else:
             return False
