@@ -57,7 +57,7 @@ def scorecard(
     ] = 600,
     base_odds: Annotated[float, Option(metavar="ODDS", help="Goods to each bad there.")] = 50,
     pdo: Annotated[float, Option(metavar="POINTS", help="The points that double the odds.")] = 20,
-    max_bins: Annotated[int, Option(metavar="N", help="The most bins in a column.")] = 6,
+    max_bins: Annotated[int, Option(metavar="N", help="The most bins in a column.")] = 8,
     min_bin_share: Annotated[
         float, Option(metavar="SHARE", help="The least share of the rows in a bin.")
     ] = 0.05,

@@ -43,6 +43,8 @@ class _Layout(NamedTuple):
     counts: FloatArray
     missing: FloatArray
     n_values: int
+    n_compared: int
+    """How many sets of rows had their own bad rate weighed: bins, or the levels before grouping."""
     absent: list[str]
 
 
@@ -72,6 +74,8 @@ def bin_column(name: str, applicants: Applicants, rules: Rules) -> Binned:
     study = Study(name, labels, goods.tolist(), bads.tolist(), woe.tolist(), iv, trend)
     if np.count_nonzero(~is_empty) == 1:
         study.dropped = _why_one_bin(layout.n_values, rules)
+    elif rules.min_iv and not rules.keeps(name):
+        study.dropped = _why_weak(iv, totals.chance(layout.n_compared + has_missing), rules)
     warnings = []
     if layout.absent:
         warnings.append(f"The groups of {name!r} name {listing(layout.absent)}, which no row has.")
@@ -90,6 +94,14 @@ def _why_one_bin(n_values: int, rules: Rules) -> str:
     )
 
 
+def _why_weak(iv: float, chance: float, rules: Rules) -> str | None:
+    if iv < rules.min_iv:
+        return f"weak: its information value is under {rules.min_iv:g}"
+    if iv < chance:
+        return f"weak: with so many values, chance alone gives an information value of {chance:.3f}"
+    return None
+
+
 def _trend(woe: FloatArray) -> str:
     """Of the bad rate."""
     steps = np.sign(-np.diff(woe))
@@ -99,9 +111,14 @@ def _trend(woe: FloatArray) -> str:
     return names.get(course, "uneven")
 
 
+def _least(totals: Totals, rules: Rules) -> float:
+    return rules.min_bin_share * totals.size
+
+
 def _best_starts(counts: FloatArray, totals: Totals, rules: Rules, shape: str) -> list[int]:
-    least = rules.min_bin_share * totals.size
-    return best_partition(counts[0], counts[1], totals, shape, least, rules.max_bins)
+    return best_partition(
+        counts[0], counts[1], totals, shape, _least(totals, rules), rules.max_bins
+    )
 
 
 def _sums(counts: FloatArray, starts: Any) -> FloatArray:
@@ -120,7 +137,9 @@ def _cut(name: str, numbers: FloatArray, applicants: Applicants, rules: Rules) -
     if (fixed := rules.bins_of(name)) is not None:
         cuts = _checked_cuts(name, fixed, is_date)
     else:
-        fine = quantile_cuts(values, counts.sum(axis=0), FINE_BINS)
+        fine = quantile_cuts(
+            values, counts.sum(axis=0), FINE_BINS, _least(applicants.totals, rules)
+        )
         fine_counts = _sums(counts, values.searchsorted(fine))
         starts = _best_starts(fine_counts, applicants.totals, rules, rules.shape_of(name))
         cuts = [float(fine[start - 1]) for start in starts]
@@ -132,6 +151,7 @@ def _cut(name: str, numbers: FloatArray, applicants: Applicants, rules: Rules) -
         np.hstack([_sums(counts, values.searchsorted(cuts)), special_counts]),
         missing,
         n_values,
+        len(labels) + len(special),
         [],
     )
 
@@ -217,6 +237,7 @@ def _group(name: str, factor: Factor, applicants: Applicants, rules: Rules) -> _
         _group_counts(groups, levels),
         missing,
         len(levels),
+        len(levels) - len(rare) + bool(rare),
         [level for group in groups for level in group if level not in levels],
     )
 
@@ -254,7 +275,9 @@ def _best_groups(
     counts = _group_counts(units, levels)
     sizes = counts.sum(axis=0)
     order = np.lexsort((-totals.woe(*counts), counts[1] / sizes))
-    fine = quantile_cuts(np.arange(len(units), dtype=np.float64), sizes[order], FINE_BINS)
+    fine = quantile_cuts(
+        np.arange(len(units), dtype=np.float64), sizes[order], FINE_BINS, _least(totals, rules)
+    )
     fine_starts = np.ceil(fine).astype(np.intp)
     starts = _best_starts(_sums(counts[:, order], fine_starts), totals, rules, "rising")
     runs = np.split(order, [fine_starts[start - 1] for start in starts])

@@ -109,11 +109,13 @@ class Card:
             shift = before + calibration_intercept(wanted)
         if not abs(shift) <= 100:
             raise InputError(f"The card cannot be moved as far as a bad rate of {bad_rate:g}.")
-        moved = -round(points_per_logit(rules) * shift) - self.points_moved()
-        share, spare = divmod(moved, len(self.terms))
+        old, new = self.points_moved(), -round(points_per_logit(rules) * shift)
+        # Whole shares of the move, one for each column, that add up to it.
+        places = np.arange(count := len(self.terms))
+        shares, moved = (new + places) // count - (old + places) // count, new - old
         terms = [
-            _with_points(term, np.add(term.points, share + (place < spare)))
-            for place, term in enumerate(self.terms)
+            _with_points(term, np.add(term.points, share))
+            for term, share in zip(self.terms, shares, strict=True)
         ]
         intercept = self.model.intercept + (shift - before)
         scores = structs.replace(

@@ -43,9 +43,6 @@ def draft(applicants: Applicants, rules: Rules) -> tuple[Card, list[UserWarning]
         lambda name: bin_column(name, applicants, rules), list(applicants.values), n_rows
     )
     warnings = [UserWarning(text) for each in binned for text in each.warnings]
-    for _, study, _ in binned:
-        if not study.dropped and study.iv < rules.min_iv and not rules.keeps(study.name):
-            study.dropped = f"weak: information value {study.iv:.2g} is under {rules.min_iv:g}"
     candidates = [each for each in binned if not each.study.dropped]
     coef, intercept, places = np.empty(0), np.log([totals.bads / totals.goods]), []
     if candidates:

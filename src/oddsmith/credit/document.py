@@ -251,7 +251,8 @@ def _method(card: Card) -> Markup:
         f"and special codes have bins of their own, outside those limits.{fixed}",
         "Weight of evidence. It is ln(share of goods / share of bads). In a bin that lacks one "
         "class, both shares gain that of half a case.",
-        f"Selection. A column needs an information value of {rules.min_iv:g}. Of two whose weights "
+        f"Selection. A column needs an information value of {rules.min_iv:g}"
+        f"{', and more than chance would give it' if rules.min_iv else ''}. Of two whose weights "
         f"of evidence have a correlation above {rules.max_correlation:g}, the weaker is dropped.",
         f"Fit. Logistic regression on the weights of evidence, with {penalty}. No coefficient may "
         "be above 0, so points never run against a column's own trend.",

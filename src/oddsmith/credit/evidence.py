@@ -37,6 +37,13 @@ class Totals(NamedTuple):
         """Each bin's part of the information value."""
         return (np.divide(goods, self.goods) - np.divide(bads, self.bads)) * self.woe(goods, bads)
 
+    def chance(self, n_bins: int) -> float:
+        """The information value to expect of bins that have nothing to do with the outcome.
+
+        It is then a chi-squared variable times 1 / goods + 1 / bads.
+        """
+        return (n_bins - 1) * self.row * (1 / self.goods + 1 / self.bads)
+
 
 def row_weight(weights: FloatArray | None) -> float:
     """Weights count as rows, unless they average under 1, as when they were scaled to sum to 1."""

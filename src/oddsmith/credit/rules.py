@@ -17,7 +17,7 @@ class Rules(NamedTuple):
     base_score: float = 600
     base_odds: float = 50
     pdo: float = 20
-    max_bins: int = 6
+    max_bins: int = 8
     min_bin_share: float = 0.05
     shape: Any = "monotone"
     special: Any = None

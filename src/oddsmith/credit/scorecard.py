@@ -41,7 +41,8 @@ class Scorecard(Classifier):
         special: Codes such as -999, each of which gets a bin. A list, or a mapping by column.
         bins: Your own, by column: a number's rising cuts, or a category's groups of levels.
         categorical: Number columns to treat as categories, by name or position.
-        min_iv: Columns with less information value are dropped.
+        min_iv: Columns with less information value are dropped, as are those with less than
+            chance would give them. 0 drops neither.
         max_correlation: Of two columns whose weights of evidence correlate more, the weaker goes.
         keep: Columns to keep however weak or redundant. Those in `bins` are kept too.
         C: The inverse strength of a ridge penalty on the weights. `numpy.inf` fits with none.
@@ -63,7 +64,7 @@ class Scorecard(Classifier):
         base_odds: float = 50,
         pdo: float = 20,
         *,
-        max_bins: int = 6,
+        max_bins: int = 8,
         min_bin_share: float = 0.05,
         shape: Any = "monotone",
         special: Any = None,
