@@ -10,8 +10,19 @@ from sklearn.datasets import load_svmlight_file
 
 import oddsmith
 
-NAMES = """a9a birthwt_weights_offset german_credit khan_binary khan_multinomial saheart
-saheart_limits saheart_no_intercept saheart_penalty_factor sms_spam vehicle_multinomial""".split()
+NAMES = [
+    "a9a",
+    "birthwt_weights_offset",
+    "german_credit",
+    "khan_binary",
+    "khan_multinomial",
+    "saheart",
+    "saheart_limits",
+    "saheart_no_intercept",
+    "saheart_penalty_factor",
+    "sms_spam",
+    "vehicle_multinomial",
+]
 
 
 def load(reference, folder):

@@ -170,8 +170,8 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True
             return [places[name] for name in self.names]
         if columns.width != self.width:
             raise InputError(
-                f"X has {columns.width} features, but LogisticRegression is expecting "
-                f"{self.width} features as input."
+                f"X has {columns.width} features, but oddsmith is expecting "
+                f"{self.width} features as input, as in training."
             )
         return None
 

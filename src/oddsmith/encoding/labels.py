@@ -83,6 +83,8 @@ def _label_factor(y: Any) -> tuple[Factor, np.dtype | None]:
         places = np.array([*(ranks.get(value, -1) for value in factor.values), -1], np.int32)
         return Factor(places[factor.codes], list(ranks)), None
     array = np.asarray(y)
+    if array.dtype.kind == "c":
+        raise InputError("Complex data not supported: y holds complex numbers.")
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:

@@ -38,7 +38,7 @@ class BaseLogistic(LinearClassifier):
         model = self._fitted_model()
         bounds = feature_bounds(self.bounds, model.encoder)
         return {
-            model.encoder.feature_name(feature): side
+            model.encoder.feature_name(int(feature)): side
             for side, limits in zip(
                 ("lower", "upper"), () if bounds is None else bounds, strict=False
             )

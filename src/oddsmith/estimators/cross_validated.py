@@ -14,7 +14,8 @@ from oddsmith.arrays import FloatArray
 from oddsmith.errors import InputError
 from oddsmith.estimators.arguments import check_arguments, explicit_Cs, from_json, to_json
 from oddsmith.estimators.base import BaseLogistic
-from oddsmith.estimators.classifier import LinearClassifier, issue
+from oddsmith.estimators.classifier import issue
+from oddsmith.estimators.logistic import LogisticRegression
 from oddsmith.fitting.fit import fit_model
 from oddsmith.fitting.folds import Fold, FoldFit, refuse_rare_classes
 from oddsmith.fitting.grid import search_grid
@@ -289,7 +290,7 @@ class LogisticRegressionCV(BaseLogistic):
 _SEARCH_KEYS = ("Cs", "l1_ratios", "scores", "choice")
 
 
-class _HeldOut(LinearClassifier):
+class _HeldOut(LogisticRegression):
     """A fold's fit as a scorer sees it. Its test rows keep their offsets and the fold's fills."""
 
     def at(self, problem: Problem, fit: FoldFit, rows: Any) -> Self:

@@ -105,10 +105,11 @@ def path(
         with problem.solving():
             grid = path_grid(problem, l1_ratio, Cs) if given is None else np.array(given)
             order = np.argsort(grid, kind="stable")
-            points, found = {}, {}
+            points = {}
+            found: dict[type, UserWarning] = {}
             solutions = problem.path(grid[order].tolist(), l1_ratio, estimator._settings())
             for point, solution in zip(order, solutions, strict=True):
-                coef = problem.rows.uncentred(solution.coef)
+                coef = problem.plain(solution.coef)
                 used = np.flatnonzero(coef[:, :-1].any(axis=0))
                 features = used if problem.features is None else problem.features[used]
                 points[point] = features, coef[:, used], coef[:, -1].copy(), solution.loss

@@ -86,12 +86,15 @@ def _choose(
     def loss_by_part(number: int, fit: FoldFit) -> FloatArray:
         progress(min(next(done) / (len(folds) * GRID_SIZE), 1.0))
         targets, tested_parts = tested[number]
-        return np.bincount(tested_parts, targets.losses(fit.scores), PARTS)
+        return np.bincount(tested_parts, targets.losses(fit.scores), PARTS).astype(float)
 
     def curves() -> list[FloatArray]:
         losses = np.array(search.marks())[:, 0]
         nested = [
-            -sum(losses[i, :, sum(pair) - part] for i, pair in enumerate(pairs) if part in pair)
+            -np.sum(
+                [losses[i, :, sum(pair) - part] for i, pair in enumerate(pairs) if part in pair],
+                axis=0,
+            )
             for part in outer
         ]
         return [*nested, -losses[len(pairs) :].sum(axis=(0, 2)) if len(outer) > 1 else nested[0]]

@@ -29,14 +29,14 @@ def fit_model(
 ) -> Fit:
     with problem.solving():
         (solution,) = problem.path([C], l1_ratio, settings, start)
-        model = problem.model(problem.rows.uncentred(solution.coef))
+        model = problem.model(problem.plain(solution.coef))
     return Fit(model, solution.iterations, warnings_about(solution, problem))
 
 
 def warnings_about(solution: Solution, problem: Problem) -> list[UserWarning]:
     def names(coefficients: BoolArray) -> str:
         features = np.flatnonzero(np.atleast_2d(coefficients)[:, :-1].any(axis=0))
-        return listing(map(problem.feature_name, features))
+        return listing(map(problem.feature_name, features.tolist()))
 
     found: list[UserWarning] = []
     if solution.redundant is not None and solution.redundant.any():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -43,8 +43,8 @@ def fit_fold(
     """Run it to its end inside `solving()`, and one at a time: gaps are refilled in place."""
     with _training_on(problem, fold.train) as (part, present):
         for solution in part.path(Cs, l1_ratio, settings, start if present.all() else None):
-            coef = part.rows.uncentred(solution.coef)
-            scores = solution.evaluation.scores.take(fold.test, axis=1).astype(np.float64)
+            coef = part.plain(solution.coef)
+            scores: FloatArray = solution.evaluation.scores.take(fold.test, axis=1).astype(float)
             if not present.all():
                 # An absent class is given less chance than half a row would have earned it.
                 rare = -np.log(2 * len(fold.train))
@@ -76,7 +76,7 @@ def _training_on(problem: Problem, train: IntArray) -> Iterator[tuple[Problem, B
             gaps.fill_with_means(weights)
             design = design_for(problem.matrix, design.centre)
         rows = Rows(design, weighted)
-        changes = {"classes": classes, "targets": targets, "rows": rows}
+        changes: dict[str, Any] = {"classes": classes, "targets": targets, "rows": rows}
         yield kind(**{f.name: getattr(problem, f.name) for f in fields(problem)} | changes), present
     finally:
         if gaps and gaps.rows:
@@ -93,7 +93,7 @@ class _TwoOfMany(Problem):
 
 def _with_absent(values: FloatArray, present: BoolArray, filler: float) -> FloatArray:
     whole = np.full((len(present), values.shape[1]), filler)
-    whole[present] = values if len(values) > 1 else [[-0.5], [0.5]] * values
+    whole[present] = values if len(values) > 1 else np.vstack([-values, values]) / 2
     return whole
 
 

@@ -31,9 +31,10 @@ def search_grid(problem: Problem, l1_ratios: list[float], count: int) -> FloatAr
     if min(l1_ratios) < LEAST_L1_RATIO:
         # C is a prior variance. At these, a typical entry moves the log-odds by 0.03 and by 3.
         sizes = reach[counted] ** 2 / (2 * unit.l2[counted])
-        small, large = np.quantile(sizes, [0.1, 0.75], method="nearest")
-        mean_weight = problem.rows.class_totals.sum() / problem.matrix.n_rows
-        ends += [1e-3 / large / mean_weight, 10 / small / mean_weight]
+        small, large = np.log10(np.quantile(sizes, [0.1, 0.75], method="nearest")).round()
+        # Whole powers of ten keep the grid from following the details of any one row.
+        weight = np.trunc(np.log10(problem.rows.class_totals.sum() / problem.matrix.n_rows))
+        ends += [10 ** (-3 - large - weight), 10 ** (1 - small - weight)]
     if lasso_ratios := [ratio for ratio in l1_ratios if ratio >= LEAST_L1_RATIO]:
         entries, sizes = _entry_points(problem), reach[counted] / (2 * unit.l1[counted])
         # Columns in small units enter late, however much they matter.

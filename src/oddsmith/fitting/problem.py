@@ -144,8 +144,15 @@ class Problem:
         variance = (squared - plain * (plain / plain[-1]))[:count]
         return np.sqrt(np.where(variance > 1e-13 * squared[:count], variance, 0.0) / plain[-1])
 
+    def plain(self, coef: FloatArray) -> FloatArray:
+        """From the centred design to the user's units. Softmax intercepts sum to 0."""
+        coef = self.rows.uncentred(coef)
+        if len(coef) > 1:
+            coef[:, -1] -= coef[:, -1].mean()
+        return coef
+
     def narrowed(self, values: FloatArray) -> FloatArray:
-        """From a value for each of the Encoder's features and the intercept, those that are fitted."""
+        """Of values for the Encoder's features and the intercept, those that are fitted."""
         return values if self.features is None else values[..., np.append(self.features, -1)]
 
     def widened(self, coef: FloatArray) -> FloatArray:

@@ -54,7 +54,7 @@ def _with_fewer_columns(search: "_Search", steps: FloatArray, least: float) -> F
     """The shortest direction also leans on columns that merely help. Try the largest few alone."""
     sizes = search.sizes(steps).max(axis=0)
     ranked = np.argsort(-sizes[:-1])
-    for count in range(1, min(np.count_nonzero(sizes[:-1] > SLACK), MOST_NAMED)):
+    for count in range(1, min(int((sizes[:-1] > SLACK).sum()), MOST_NAMED)):
         allowed = np.isin(np.arange(len(sizes)), [*ranked[:count], len(sizes) - 1])
         if (fewer := search.find(allowed, least)) is not None:
             return fewer
@@ -78,7 +78,7 @@ class _Search:
         gram = self.margins.overlap_gram(self._free)
         self.basis = _null_space(gram * self._scale * self._scale[:, None])
         # Almost surely, a row that one random direction leaves alone is left alone by all.
-        probe = self.direction(np.random.default_rng(0).normal(size=self.basis.shape[1]))
+        probe = self.direction(np.random.default_rng(0).normal(size=self.basis.shape[1:]))
         self.movable = np.flatnonzero(np.abs(self.margins.along(probe)) > SLACK)
 
     def spread(self, values: FloatArray) -> FloatArray:

@@ -13,6 +13,13 @@ from oddsmith.arrays import Array
 from oddsmith.kernels.compiling import kernel
 
 
+def read_only(array: Array) -> Array:
+    """Numba compiles writable and read-only arrays apart, so kernels only ever see one kind."""
+    view = np.asarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
 def is_by_column(X: Array) -> bool:
     return X.flags.f_contiguous and not X.flags.c_contiguous
 

@@ -79,7 +79,7 @@ def learn(
 ) -> None:
     """Score each row into `totals`, then learn from it. The last coordinate is the intercept."""
     per_alpha, unpenalised = rates[0], (rates[0], rates[1], 0.0, 0.0)
-    intercept, shift = len(state) - STATE_SIZE, math.log(negative_rate)
+    intercept, shift = len(state) - 1, math.log(negative_rate)
     current = np.empty(np.diff(starts).max())
     address, last = np.uint64(state.ctypes.data), np.uint64(starts[-1] - 1)
     for row in range(len(labels)):
@@ -87,16 +87,18 @@ def learn(
             continue
         # Unsigned indices spare the test for counting from the end.
         begin, end = np.uint64(starts[row]), np.uint64(starts[row + 1])
-        bias = _weight(state[intercept + Z], state[intercept + ROOT_N], 1.0, unpenalised)
+        bias = _weight(state[intercept, Z], state[intercept, ROOT_N], 1.0, unpenalised)
         score, is_outgrown = bias, False
         for entry in range(begin, end):
             ahead = columns[min(entry + np.uint64(_LOOK_AHEAD), last)]
             _prefetch(address + np.uint64(ahead) * np.uint64(8 * STATE_SIZE))
-            own = state[np.uint64(columns[entry]) * np.uint64(STATE_SIZE) :]
-            weight = current[entry - begin] = _weight(own[Z], own[ROOT_N], own[SCALE], rates)
+            own = np.uint32(columns[entry])
+            weight = current[entry - begin] = _weight(
+                state[own, Z], state[own, ROOT_N], state[own, SCALE], rates
+            )
             score += weight * values[entry]
-            own[PENDING] += values[entry]
-            is_outgrown |= abs(own[PENDING]) > max(own[SCALE], 1.0)
+            state[own, PENDING] += values[entry]
+            is_outgrown |= abs(state[own, PENDING]) > max(state[own, SCALE], 1.0)
 
         counted = weights[row] if labels[row] else weights[row] / negative_rate
         against = -(score + shift) if labels[row] else score + shift
@@ -111,13 +113,15 @@ def learn(
         residual = weights[row] * (_chance(score) - labels[row])
         crowd = end - begin + 1.0 if shares_step else 1.0
         for entry in range(begin, end):
-            own = state[np.uint64(columns[entry]) * np.uint64(STATE_SIZE) :]
-            gradient, scale = residual * own[PENDING], max(own[SCALE], 1.0)
+            own = np.uint32(columns[entry])
+            gradient, scale = residual * state[own, PENDING], max(state[own, SCALE], 1.0)
             pull = current[entry - begin] * scale * per_alpha
-            own[Z], own[ROOT_N] = _stepped(own[Z], own[ROOT_N], pull, gradient, crowd)
-            own[SCALE], own[PENDING] = scale, 0.0
-        state[intercept + Z], state[intercept + ROOT_N] = _stepped(
-            state[intercept + Z], state[intercept + ROOT_N], bias * per_alpha, residual, crowd
+            state[own, Z], state[own, ROOT_N] = _stepped(
+                state[own, Z], state[own, ROOT_N], pull, gradient, crowd
+            )
+            state[own, SCALE], state[own, PENDING] = scale, 0.0
+        state[intercept, Z], state[intercept, ROOT_N] = _stepped(
+            state[intercept, Z], state[intercept, ROOT_N], bias * per_alpha, residual, crowd
         )
 
 
@@ -128,9 +132,9 @@ def _rescale(
     """Take in values larger than any before, which shrinks their weights, and score again."""
     score = 0.0
     for entry in range(len(columns)):
-        own = state[columns[entry] * STATE_SIZE :]
-        own[SCALE] = max(own[SCALE], abs(own[PENDING]))
-        current[entry] = _weight(own[Z], own[ROOT_N], own[SCALE], rates)
+        own = columns[entry]
+        state[own, SCALE] = max(state[own, SCALE], abs(state[own, PENDING]))
+        current[entry] = _weight(state[own, Z], state[own, ROOT_N], state[own, SCALE], rates)
         score += current[entry] * values[entry]
     return score
 
@@ -138,5 +142,5 @@ def _rescale(
 @ordered_kernel
 def weights_at(state: FloatArray, columns: IntArray, rates: Rates, found: FloatArray) -> None:
     for entry in range(len(columns)):
-        own = state[columns[entry] * STATE_SIZE :]
-        found[entry] = _weight(own[Z], own[ROOT_N], own[SCALE], rates)
+        own = columns[entry]
+        found[entry] = _weight(state[own, Z], state[own, ROOT_N], state[own, SCALE], rates)

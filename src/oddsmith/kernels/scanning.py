@@ -20,10 +20,14 @@ from oddsmith.kernels.text import (
     ZERO,
     byte,
     crc,
-    crc_step,
+    crc_of_word,
+    find,
+    inlined_kernel,
     float_bits,
     is_space,
-    read_float,
+    read_number,
+    SPACE,
+    TAB,
 )
 
 CATEGORY, NUMBER, WHOLE_NUMBER, WORD = range(4)
@@ -46,10 +50,10 @@ class Scan(NamedTuple):
 
 
 class Fields(NamedTuple):
-    """The hashed columns in their order, then the label and the weight."""
+    """The hashed columns in their order, then the label, and the weight if there is one."""
 
-    of_column: IntArray
-    """Each of the file's columns' field, or -1."""
+    columns: IntArray
+    """Where each is among the file's `n_columns`."""
     kinds: IntArray
     keys: IntArray
     words: IntArray
@@ -57,23 +61,25 @@ class Fields(NamedTuple):
     meanings: FloatArray
     markers: FloatArray
     """Numbers that mean "no value"."""
+    n_columns: int
+    n_hashed: int
     keep_case: bool
     has_blank_words: bool
     largest_weight: float
 
 
-@ordered_kernel
+@inlined_kernel
 def _joined(first: int, second: int) -> int:
     return (np.int64(first) * 0x85EBCA6B + second) & 0xFFFFFFFF
 
 
-@ordered_kernel
+@inlined_kernel
 def _seed(key: int) -> int:
     """From the key of `name` to that of `name=`."""
-    return crc_step(key ^ 0xFFFFFFFF, _EQUALS) ^ 0xFFFFFFFF
+    return crc_of_word(_EQUALS, 1, key)
 
 
-@ordered_kernel
+@inlined_kernel
 def _number(key: int, number: float) -> tuple[float, int, bool]:
     """The slope's value, the octave's key, and whether that is set."""
     size = abs(number)
@@ -83,7 +89,7 @@ def _number(key: int, number: float) -> tuple[float, int, bool]:
     return slope, _joined(key, octave), (size > 1.0) | (size < 1 / 16)
 
 
-@ordered_kernel
+@inlined_kernel
 def _meaning(key: int, words: IntArray, meanings: FloatArray) -> float:
     low, high = 0, len(words) - 1
     while low < high:
@@ -93,173 +99,174 @@ def _meaning(key: int, words: IntArray, meanings: FloatArray) -> float:
 
 
 @ordered_kernel
-def _cell(at: int, stop: int, separator: int) -> tuple[int, int, int, int, bool]:
-    """The cell's trimmed text, its separator, the line feeds within, and whether it is regular."""
-    begin, feeds, is_regular = at, 0, True
-    if byte(at) == QUOTE:
-        end = at + 1
+def _quoted_cell(begin: int, stop: int, separator: int) -> tuple[int, int, int, bool]:
+    """The closing quote, the separator, the line feeds within, and whether the cell is regular."""
+    end, feeds, is_regular = begin + 1, 0, True
+    if byte(begin) == QUOTE:
         while end < stop - 1 and (byte(end) != QUOTE or byte(end + 1) == QUOTE):
             is_regular &= byte(end) != QUOTE and byte(end) != LINE_FEED
             feeds += byte(end) == LINE_FEED
             end += 1 + (byte(end) == QUOTE)
-        after = end + 1 + (end < stop - 2 and byte(end + 1) == RETURN)
+        after = end + 1 + (byte(end + 1) == RETURN)
         if after < stop and (byte(after) == separator or byte(after) == LINE_FEED):
-            first, last = _trimmed(begin + 1, end)
-            return first, last, after, feeds, is_regular
+            return end, after, feeds, is_regular
     # A quote that is not closed properly costs only its own line.
-    while byte(at) != separator and byte(at) != LINE_FEED:
-        is_regular &= byte(at) != QUOTE
-        at += 1
-    first, last = _trimmed(begin, at)
-    return first, last, at, 0, is_regular
+    return begin + 1, find(begin, (separator, LINE_FEED)), 0, False
 
 
-@ordered_kernel
+@inlined_kernel
 def _trimmed(begin: int, end: int) -> tuple[int, int]:
-    while begin < end and is_space(byte(begin)):
-        begin += 1
-    while begin < end and is_space(byte(end - 1)):
-        end -= 1
+    if min(byte(begin), byte(end - 1)) <= SPACE:
+        while begin < end and is_space(byte(begin)):
+            begin += 1
+        while begin < end and is_space(byte(end - 1)):
+            end -= 1
     return begin, end
+
+
+@inlined_kernel
+def _split(at: int, stop: int, separator: int, cells: IntArray) -> tuple[int, int, bool]:
+    """Note where a row's cells are. Return its end, its number of lines, and if it is regular."""
+    column, n_lines, is_regular, spare = np.uint64(0), 1, True, np.uint64(len(cells) - 1)
+    while True:
+        after = find(at, (separator, LINE_FEED, QUOTE))
+        own = min(column, spare)
+        cells[own, 0], cells[own, 1] = at, after
+        if byte(after) == QUOTE:
+            end, after, feeds, is_plain = _quoted_cell(at, stop, separator)
+            cells[own, 0], cells[own, 1] = at + 1, end
+            n_lines, is_regular = n_lines + feeds, is_regular & is_plain
+        at, column = after + 1, column + np.uint64(1)
+        if byte(after) == LINE_FEED:
+            return at, n_lines, is_regular and column == spare
+
+
+@inlined_kernel
+def _value(begin: int, end: int, kind: int, key: int, fields: Fields) -> float:
+    """NaN if it is missing."""
+    value, is_plain = read_number(begin, end, kind == NUMBER)
+    if not is_plain or (kind == WORD and begin < end):
+        return _meaning(crc(begin, end, _seed(key), True), fields.words, fields.meanings)
+    for marker in range(len(fields.markers)):
+        if value == fields.markers[marker]:
+            return np.nan
+    return value
 
 
 @ordered_kernel
 def scan_delimited(text: Array, separator: int, fields: Fields, scan: Scan) -> int:
-    """Return the number of rows. With no fields, it only finds where they are."""
-    origin, n_columns = np.int64(text.ctypes.data), len(fields.of_column)
+    """Return the number of rows."""
     offsets, lines, labels, weights, starts, keys, values, groups = scan
-    of_column, kinds, field_keys, words, meanings, markers = fields[:6]
-    # A category is read as its key. NaN is missing.
-    read = np.ones(len(kinds))
-    at, stop, row, line, entry = origin, origin + len(text), 0, 0, 0
+    columns, kinds, field_keys = fields[:3]
+    cells, seeds = np.zeros((fields.n_columns + 1, 2), np.int64), np.empty_like(field_keys)
+    for field in range(len(seeds)):
+        seeds[field] = _seed(field_keys[field])
+    origin = np.int64(text.ctypes.data)
+    at, stop, row, starts[0], lines[0], offsets[0] = origin, origin + len(text), 0, 0, 0, 0
     while at < stop:
-        offsets[row], lines[row], starts[row] = at - origin, line, entry
-        column, is_regular, is_last = 0, True, False
-        while not is_last:
-            begin, end, at, feeds, is_plain = _cell(at, stop, separator)
-            is_last, at, line = byte(at) == LINE_FEED, at + 1, line + feeds
-            field = of_column[column] if column < n_columns else -1
-            column, is_regular = column + 1, is_regular & is_plain
-            if field < 0:
-                continue
-            kind, seed, value = kinds[field], _seed(field_keys[field]), np.nan
-            if kind == CATEGORY:
-                end -= 2 * (end - begin > 1 and byte(end - 2) == POINT and byte(end - 1) == ZERO)
-                key = crc(begin, end, seed, fields.keep_case)
-                is_blank = fields.has_blank_words and np.isnan(_meaning(key, words, meanings))
-                value = np.nan if begin == end or is_blank else key
-            elif begin < end:
-                value, reached = read_float(begin, kind == NUMBER)
-                if kind == WORD or reached != end or np.isnan(value):
-                    value = _meaning(crc(begin, end, seed, True), words, meanings)
-                    is_regular &= value != _UNKNOWN
-                elif len(markers) and _is_among(value, markers):
-                    value = np.nan
-            read[field] = value
-
-        is_regular &= column == n_columns and read[-2] >= 0
-        is_regular &= 0 <= read[-1] <= fields.largest_weight
-        labels[row], weights[row] = read[-2] if is_regular else -1, read[-1]
-        for field in range(len(kinds) - 2 if is_regular else 0):
-            key, value = field_keys[field], read[field]
+        at, n_lines, is_regular = _split(at, stop, separator, cells)
+        entry, label, weight = np.uint64(starts[row]), np.nan, 1.0
+        for field in range(len(kinds) if is_regular else 0):
+            kind, key, column = kinds[field], field_keys[field], np.uint64(columns[field])
+            begin, end = _trimmed(cells[column, 0], cells[column, 1])
             # Writing first, and then stepping on or not, spares a branch that cannot be guessed.
-            if kinds[field] == CATEGORY:
-                keys[entry], values[entry] = np.int64(value if value == value else 0.0), 1.0
-                groups[entry] = key
-                entry += value == value
-            else:
-                slope, octave, is_set = _number(key, value)
-                keys[entry], values[entry], groups[entry] = key, slope, key
-                entry += abs(value) > 0
-                keys[entry], values[entry], groups[entry] = octave, 1.0, key
-                entry += is_set
-        row, line = row + 1, line + 1
-    offsets[row], lines[row], starts[row] = len(text), line, entry
+            if kind == CATEGORY:
+                if byte(end - 2) == POINT and byte(end - 1) == ZERO and end - begin > 1:
+                    end -= 2
+                hashed = crc(begin, end, seeds[field], fields.keep_case)
+                if fields.has_blank_words and np.isnan(
+                    _meaning(hashed, fields.words, fields.meanings)
+                ):
+                    continue
+                keys[entry], values[entry], groups[entry] = hashed, 1.0, key
+                entry += np.uint64(begin < end)
+                continue
+            value = _value(begin, end, kind, key, fields)
+            is_regular &= value != _UNKNOWN
+            if field >= fields.n_hashed:
+                label, weight = (value, weight) if field == fields.n_hashed else (label, value)
+                continue
+            slope, octave, is_set = _number(key, value)
+            keys[entry], values[entry], groups[entry] = key, slope, key
+            entry += np.uint64(abs(value) > 0)
+            keys[entry], values[entry], groups[entry] = octave, 1.0, key
+            entry += np.uint64(is_set)
+        is_regular &= label >= 0 and 0 <= weight <= fields.largest_weight
+        labels[row], weights[row] = label if is_regular else -1, weight
+        starts[row + 1] = np.int64(entry) if is_regular else starts[row]
+        offsets[row + 1], lines[row + 1], row = at - origin, lines[row] + n_lines, row + 1
     return row
 
 
-@ordered_kernel
-def _is_among(number: float, numbers: FloatArray) -> bool:
-    return np.any(numbers == number)
-
-
-@ordered_kernel
+@inlined_kernel
 def _skip_spaces(at: int) -> int:
     while is_space(byte(at)):
         at += 1
     return at
 
 
-@ordered_kernel
-def _ends_word(character: int) -> bool:
-    return is_space(character) | (character == BAR) | (character == LINE_FEED)
-
-
-@ordered_kernel
+@inlined_kernel
 def _word_end(at: int) -> int:
-    while not _ends_word(byte(at)):
-        at += 1
-    return at
+    return find(at, (SPACE, TAB, RETURN, LINE_FEED, BAR))
 
 
-@ordered_kernel
-def _pair(at: int, seed: int) -> tuple[int, float, int]:
+@inlined_kernel
+def _pair(begin: int, seed: int) -> tuple[int, float, int]:
     """The key, value and end of `name` or `name:value`. An irregular value is NaN."""
-    state, value = seed ^ 0xFFFFFFFF, 1.0
-    while not _ends_word(byte(at)) and byte(at) != COLON:
-        state = crc_step(state, byte(at))
-        at += 1
-    if byte(at) == COLON:
-        value, at = read_float(at + 1, True)
-        value = value if _ends_word(byte(at)) else np.nan
-    return state ^ 0xFFFFFFFF, value, at
+    colon = find(begin, (SPACE, TAB, RETURN, LINE_FEED, BAR, COLON))
+    key = crc(begin, colon, seed, True)
+    if byte(colon) != COLON:
+        return key, 1.0, colon
+    end = _word_end(colon + 1)
+    value, is_plain = read_number(colon + 1, end, True)
+    return key, value if is_plain else np.nan, end
 
 
-@ordered_kernel
+@inlined_kernel
 def _after_label(at: int) -> tuple[float, int]:
     """The importance, and the place after it and the tag, where a bar should be."""
     at, weight = _skip_spaces(at), 1.0
     end = _word_end(at)
     if byte(at) != _APOSTROPHE and is_space(byte(end)):
-        weight, reached = read_float(at, True)
-        at, weight = _skip_spaces(end), weight if reached == end else np.nan
+        weight, is_plain = read_number(at, end, True)
+        at, weight = _skip_spaces(end), weight if is_plain else np.nan
     return weight, _skip_spaces(_word_end(at)) if byte(at) == _APOSTROPHE else _word_end(at)
 
 
 @ordered_kernel
 def scan_vw(text: Array, fields: Fields, scan: Scan) -> int:
     """As `scan_delimited`, for Vowpal Wabbit's format."""
-    origin, label_seed = np.int64(text.ctypes.data), _seed(fields.keys[-2])
+    origin, label_seed = np.int64(text.ctypes.data), _seed(fields.keys[0])
     offsets, lines, labels, weights, starts, keys, values, groups = scan
-    at, stop, row, entry = origin, origin + len(text), 0, 0
+    at, stop, row, starts[0], lines[0], offsets[0] = origin, origin + len(text), 0, 0, 0, 0
     while at < stop:
-        offsets[row], lines[row], starts[row] = at - origin, row, entry
+        entry = np.uint64(starts[row])
         end = _word_end(at)
         label = _meaning(crc(at, end, label_seed, True), fields.words, fields.meanings)
         weight, at = _after_label(end)
         is_regular = is_space(byte(end)) and byte(at) == BAR and label != _UNKNOWN
         is_regular &= 0 <= weight <= fields.largest_weight
-        group, scale = 0, 1.0
+        group, seed, scale = 0, 0, 1.0
         while is_regular and byte(at) != LINE_FEED:
             if byte(at) == BAR:
                 group, scale, at = _pair(at + 1, 0)
-                is_regular = scale == scale
+                is_regular, seed = scale == scale, _seed(group)
             else:
                 is_regular = byte(at) != COLON
-                key, value, at = _pair(at, _seed(group))
+                key, value, at = _pair(at, seed)
                 value *= scale
                 is_regular &= value == value
                 slope, octave, is_set = _number(key, value) if value != 1.0 else (1.0, 0, False)
                 keys[entry], values[entry], groups[entry] = key, slope, group
-                entry += value != 0
+                entry += np.uint64(value != 0)
                 keys[entry], values[entry], groups[entry] = octave, 1.0, group
-                entry += is_set & (value != 0)
+                entry += np.uint64(is_set & (value != 0))
             at = _skip_spaces(at)
-        while byte(at) != LINE_FEED:
-            at += 1
+        at = find(at, (LINE_FEED,))
         labels[row], weights[row] = label if is_regular else -1, weight
-        at, row, entry = at + 1, row + 1, entry if is_regular else starts[row]
-    offsets[row], lines[row], starts[row] = len(text), row, entry
+        starts[row + 1] = np.int64(entry) if is_regular else starts[row]
+        at, row = at + 1, row + 1
+        offsets[row], lines[row] = at - origin, row
     return row
 
 

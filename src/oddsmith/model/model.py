@@ -10,6 +10,7 @@ from oddsmith.encoding.encoder import Encoded, Encoder
 from oddsmith.encoding.labels import check_offset
 from oddsmith.errors import InputError
 from oddsmith.rows import likelihood
+from oddsmith.rows.threads import chunks, over_ranges
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +83,15 @@ class Model:
 
 def probabilities(log_odds: FloatArray) -> FloatArray:
     """Turn `Model.log_odds` into (rows, classes)."""
-    return likelihood.probabilities(np.atleast_2d(log_odds.T)).T
+    scores = np.atleast_2d(log_odds.T)
+    result = np.empty((max(len(scores), 2), len(log_odds)))
+
+    def fill(begin: int, end: int) -> None:
+        for rows in chunks(begin, end, 2**15 // len(scores) + 1):
+            result[:, rows] = likelihood.probabilities(scores[:, rows])
+
+    over_ranges(fill, len(log_odds), 10 * scores.size)
+    return result.T
 
 
 def log_probabilities(log_odds: FloatArray) -> FloatArray:

@@ -87,7 +87,7 @@ class Planner(NamedTuple):
         n_rows = costs.n_rows if is_all else n_rows
         cost = costs.hessian(n_rows, size, 1 if pooled else self.rows.coef_shape[0], thinly=thinly)
         is_faithful = (is_all or n_rows >= FAITHFUL_ROWS * size) and not (pooled or thinly)
-        overhead = 700_000 if pooled else 200_000
+        overhead = 7e5 if pooled else 2e5
         if self.is_proximal and not costs.n_dense:
             overhead += 20 * costs.hessian(0, size)
         return Plan(n_rows, size, pooled, thinly, True, is_faithful, cost + overhead)

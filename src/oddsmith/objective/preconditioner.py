@@ -13,7 +13,8 @@ class Preconditioner:
 
     def __init__(self, sketch: Sketch, penalty: Penalty) -> None:
         self._sketch, self._held, self._contrasts = sketch, penalty.held, None
-        scales, l2 = np.ones(1), np.broadcast_to(penalty.l2, sketch.diagonal.shape).ravel()
+        scales: FloatArray = np.ones(1)
+        l2 = np.broadcast_to(penalty.l2, sketch.diagonal.shape).ravel()
         if sketch.between_classes is not None:
             scales, self._contrasts = _contrasts(sketch.between_classes)
         self._tail = 1 / (scales[:, None] * sketch.diagonal.ravel() + l2 + 1e-290)

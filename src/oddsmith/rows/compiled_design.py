@@ -22,7 +22,7 @@ class CompiledDesign(Design):
             matrix = Matrix(matrix.numbers, matrix.sparse.merged())
         super().__init__(matrix, _rough_centre(matrix) if centre is None else centre)
         numbers = matrix.numbers.view(np.uint8) if matrix.numbers.dtype == bool else matrix.numbers
-        self._dense = _read_only(numbers), self.centre[: matrix.n_dense]
+        self._dense = dense.read_only(numbers), self.centre[: matrix.n_dense]
         self._sparse: tuple[Any, Any, Any] = (None, None, None)
         if matrix.sparse:
             self._sparse = _sparse_arguments(matrix.sparse, self.centre[matrix.n_dense :])
@@ -104,7 +104,7 @@ class CompiledDesign(Design):
                 for chunk in chunks(begin, end, 2**15 // n_dense + 16):
                     tile = self._gather(rows[chunk], every, np.ones(chunk.stop - chunk.start))
                     dense.add_moments(
-                        _read_only(tile), np.zeros(n_dense + 1), weights[chunk], 0, sums
+                        dense.read_only(tile), np.zeros(n_dense + 1), weights[chunk], 0, sums
                     )
             if matrix.sparse:
                 by_column = np.zeros((matrix.sparse.width, 1 if self._sparse[2] is None else 3))
@@ -176,13 +176,6 @@ def _total(parts: Any) -> FloatArray:
     return total
 
 
-def _read_only(array: Array) -> Array:
-    """Numba compiles writable and read-only arrays apart, so kernels only ever see one kind."""
-    view = np.asarray(array).view()
-    view.flags.writeable = False
-    return view
-
-
 def _sparse_arguments(part: Sparse, centre: FloatArray) -> tuple[Array, Array, Array | None]:
     values = part.values
     if centre.any():
@@ -190,8 +183,8 @@ def _sparse_arguments(part: Sparse, centre: FloatArray) -> tuple[Array, Array, A
     columns = np.ascontiguousarray(part.columns)
     return (
         part.starts.astype(np.uint64),
-        _read_only(columns.view(f"u{columns.itemsize}")),
-        None if values is None else _read_only(np.ascontiguousarray(values)),
+        dense.read_only(columns.view(f"u{columns.itemsize}")),
+        None if values is None else dense.read_only(np.ascontiguousarray(values)),
     )
 
 

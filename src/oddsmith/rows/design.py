@@ -111,7 +111,7 @@ class Design(ABC):
     @cached_property
     def lottery(self) -> FloatArray:
         """A uniform draw for each row, the same in every run. Samples are chosen by it."""
-        return np.random.default_rng(0).random(self.n_rows, np.float32)
+        return np.random.default_rng(0).random((self.n_rows,), np.float32)
 
     @cached_property
     def is_even(self) -> bool:

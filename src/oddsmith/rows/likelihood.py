@@ -8,8 +8,9 @@ from oddsmith.arrays import FloatArray, IntArray
 def probabilities(scores: FloatArray) -> FloatArray:
     """Return (classes, rows), each accurate in its own tail."""
     if len(scores) == 1:
-        with np.errstate(over="ignore"):
-            return 1.0 / (1.0 + np.exp(np.concatenate([scores, -scores])))
+        with np.errstate(over="ignore", divide="ignore"):
+            odds = np.exp(scores)
+            return 1.0 / (1.0 + np.concatenate([odds, 1.0 / odds]))
     odds = np.exp(scores - scores.max(axis=0))
     odds /= odds.sum(axis=0)
     return odds

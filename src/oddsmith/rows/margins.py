@@ -60,10 +60,7 @@ class Margins:
         """The gradient of their sum, in the coefficients' shape."""
         design = self._rows.design
         return np.array(
-            [
-                design.moments(np.bincount(self._places[margins], signs, design.n_rows)).plain
-                for signs in self._signs(margins)
-            ]
+            [design.moments(signs, self._places[margins]).plain for signs in self._signs(margins)]
         )
 
     def count_rows(self, margins: BoolArray) -> int:

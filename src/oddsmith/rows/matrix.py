@@ -10,6 +10,8 @@ from oddsmith.rows.threads import chunks, over_ranges
 
 # Converting and multiplying this many numbers at a time keeps temporaries in cache.
 CHUNK_SIZE = 2**17
+# From this many numbers, a prediction is worth loading Numba for.
+HUGE = 2**24
 
 
 class Cell(NamedTuple):
@@ -97,16 +99,37 @@ class Matrix:
 
     def product(self, coef: FloatArray) -> FloatArray:
         """coef @ X.T in float64: (k, width) gives (k, rows)."""
+        if len(coef) == 1 and self.numbers.dtype == np.float32 and self.numbers.size > HUGE:
+            return self._compiled_product(coef)
         result = np.empty((len(coef), self.n_rows))
         dense_coef = np.ascontiguousarray(coef[:, : self.n_dense])
         sparse_coef = np.ascontiguousarray(coef[:, self.n_dense :].T)
 
         def multiply(begin: int, end: int) -> None:
-            for rows in chunks(begin, end, self._chunk_rows()):
+            in_place = self.numbers.dtype == np.float64 and self.numbers.flags.forc
+            for rows in chunks(begin, end, 8192 if in_place else self._chunk_rows()):
                 part = self.take_rows(rows)
                 result[:, rows] = dense_coef @ part.numbers.astype(np.float64, copy=False).T
                 if part.sparse:
                     result[:, rows] += (part.sparse.to_scipy() @ sparse_coef).T
+
+        over_ranges(multiply, self.n_rows, self.n_stored)
+        return result
+
+    def _compiled_product(self, coef: FloatArray) -> FloatArray:
+        """It widens float32 in registers, where NumPy would write each chunk out again."""
+        from oddsmith.kernels.dense import add_scores, read_only
+
+        result = (
+            Matrix.from_sparse(self.sparse).product(coef[:, self.n_dense :])
+            if self.sparse
+            else np.zeros((1, self.n_rows))
+        )
+        arguments = read_only(self.numbers), np.zeros(self.n_dense), coef[0].copy()
+
+        def multiply(begin: int, end: int) -> None:
+            for rows in chunks(begin, end, 8192):
+                add_scores(*arguments, rows.start, result[0, rows])
 
         over_ranges(multiply, self.n_rows, self.n_stored)
         return result
@@ -139,4 +162,4 @@ class Matrix:
         return None
 
     def _chunk_rows(self) -> int:
-        return max(16, 4 * CHUNK_SIZE * self.n_rows // max(self.n_stored, self.n_rows, 1))
+        return max(16, CHUNK_SIZE // 2 * self.n_rows // max(self.numbers.size, 8 * self.n_rows, 1))

@@ -115,7 +115,7 @@ class Rows:
         return curvature._replace(own=curvature.own + self.targets.weigh(floor))
 
     def gram(self, columns: IntArray, count: int | None = None) -> FloatArray:
-        """The weighted products of rising `columns` and the ones, over all rows or about `count`."""
+        """Weighted products of rising `columns` and the ones, over all rows or about `count`."""
         if count is None:
             weights = self.targets.weigh(np.ones(self.design.n_rows))
             return self.design.gram(weights, columns)

@@ -5,6 +5,7 @@ release the GIL and run on this pool instead.
 """
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -57,8 +58,9 @@ def over_ranges(work: Callable[[int, int], Result], count: int, size: float) -> 
     parts = max(1, min(thread_count(), count, int(size // WORK_PER_THREAD)))
     own, *others = pairwise(count * part // parts for part in range(parts + 1))
     # The context carries NumPy's error state.
-    jobs = [_pool().submit(copy_context().run, partial(work, *bounds)) for bounds in others]
-    return [work(*own), *(job.result() for job in jobs)]
+    with single_threaded_blas():
+        jobs = [_pool().submit(copy_context().run, partial(work, *bounds)) for bounds in others]
+        return [work(*own), *(job.result() for job in jobs)]
 
 
 def chunks(begin: int, end: int, step: int) -> Iterator[slice]:
@@ -66,8 +68,8 @@ def chunks(begin: int, end: int, step: int) -> Iterator[slice]:
 
 
 @cache
-def _blas_libraries() -> list[Any]:
-    import scipy.linalg  # noqa: F401  SciPy brings a second BLAS, which must be loaded to be found.
+def _blas_libraries(has_scipy: bool) -> list[Any]:
+    """SciPy brings a second BLAS, so the search is made again once that is loaded."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas").lib_controllers
@@ -78,7 +80,7 @@ class _BlasLimit:
 
     lock = threading.Lock()
     holders = 0
-    counts: tuple[int, ...] = ()
+    counts: tuple[tuple[Any, int], ...] = ()
 
 
 @contextmanager
@@ -86,8 +88,9 @@ def single_threaded_blas() -> Iterator[None]:
     """Keep BLAS's threads from spinning against ours."""
     with _BlasLimit.lock:
         if not _BlasLimit.holders:
-            _BlasLimit.counts = tuple(library.get_num_threads() for library in _blas_libraries())
-            for library in _blas_libraries():
+            libraries = _blas_libraries("scipy.linalg" in sys.modules)
+            _BlasLimit.counts = tuple((each, each.get_num_threads()) for each in libraries)
+            for library in libraries:
                 library.set_num_threads(1)
         _BlasLimit.holders += 1
     try:
@@ -96,7 +99,7 @@ def single_threaded_blas() -> Iterator[None]:
         with _BlasLimit.lock:
             _BlasLimit.holders -= 1
             if not _BlasLimit.holders:
-                for library, count in zip(_blas_libraries(), _BlasLimit.counts, strict=True):
+                for library, count in _BlasLimit.counts:
                     library.set_num_threads(count)
 
 

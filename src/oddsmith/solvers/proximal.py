@@ -80,8 +80,8 @@ class Proximal(SketchingMethod):
     def correct(self, before: Point, after: Point) -> None:
         sketch = self._sketch
         move = sketch.centred_step(after.coef - before.coef).ravel()
-        turn = after.evaluation.gradient - before.evaluation.gradient
-        turn = sketch.centred_gradient(turn).ravel()
+        change = after.evaluation.gradient - before.evaluation.gradient
+        turn = sketch.centred_gradient(change).ravel()
         if self._rank == MOST_CORRECTIONS:
             self._rank = 0
         expected = self._times_hessian(move)
