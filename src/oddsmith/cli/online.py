@@ -1,5 +1,8 @@
 """`oddsmith online`: learn from a file or a pipe of any length, in one pass."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +17,17 @@ from oddsmith.tables.options import FileOptions
 
 def _number(metavar: str, help: str, **limits: Any) -> Any:
     return Option(metavar=metavar, help=help, show_default=False, **limits)
+
+
+@contextmanager
+def _loading() -> Iterator[None]:
+    """Numba loads a great many lasting objects, and searching them for garbage takes 0.4 s."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @options.reads_files
@@ -54,17 +68,18 @@ def online(
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Learn from a stream of any length, such as a click log. It also reads Vowpal Wabbit's text."""
+    """Learn from a stream of any length, as a table or in Vowpal Wabbit's format."""
     if output:
         check_output(output, [data])
     elif resume or checkpoint_every:
         raise InputError("--resume and --checkpoint-every need a model file: add -o model.json.")
 
-    from oddsmith.cli.online_run import Run
-    from oddsmith.cli.online_start import Request, begin
-    from oddsmith.online.schema import Roles
-    from oddsmith.online.stream import Stream
-    from oddsmith.tables.source import opened
+    with _loading():
+        from oddsmith.cli.online_run import Run
+        from oddsmith.cli.online_start import Request, begin
+        from oddsmith.online.schema import Roles
+        from oddsmith.online.stream import Stream
+        from oddsmith.tables.source import opened
 
     rates = {"learning_rate": learning_rate, "beta": beta, "l1": l1, "l2": l2}
     given = rates | {"negative_rate": negative_rate}
@@ -77,7 +92,8 @@ def online(
         keeps_names=top is not None,
     )
     with opened(data, reading) as source:
-        stream = Stream(source, skip_bad_lines)
-        run = Run(*begin(stream, reading, request), stream, output, checkpoint_every)
+        with _loading():
+            stream = Stream(source, skip_bad_lines)
+            run = Run(*begin(stream, reading, request), stream, output, checkpoint_every)
         run.learn()
     run.finish(top, json)

@@ -3,7 +3,7 @@
 import signal
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -75,10 +75,8 @@ class Run:
         with ExitStack() as stack:
             for number in signal.SIGINT, signal.SIGTERM:
                 stack.callback(signal.signal, number, signal.signal(number, stop))
-            try:
+            with suppress(_Stop):
                 yield
-            except _Stop:
-                pass
 
     def _learn(self, piece: Piece) -> None:
         learner, every = self._learner, self._checkpoint_every

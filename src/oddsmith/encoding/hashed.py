@@ -54,9 +54,9 @@ class Hashed(BaseTerm, tag="hashed", frozen=True, dict=True):
         named = [*self.categories, *self.numbers]
         if len(set(named)) < len(named) or (named and self.namespaces is not None):
             raise ValueError("a hashed term reads each column once, or else only namespaces")
-        if self.namespaces is None and not self.optional:
-            if unknown := set(chain(*self.crosses)).difference(named):
-                raise ValueError(f"a cross needs {listing(sorted(unknown))}, which is not hashed")
+        unknown = set(chain(*self.crosses)).difference(named)
+        if unknown and self.namespaces is None and not self.optional:
+            raise ValueError(f"a cross needs {listing(sorted(unknown))}, which is not hashed")
 
     @property
     def columns(self) -> tuple[str, ...]:

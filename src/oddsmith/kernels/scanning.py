@@ -7,6 +7,7 @@ general readers, which know every spelling and can name a fault.
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from oddsmith.arrays import Array, FloatArray, IntArray
 from oddsmith.kernels.compiling import ordered_kernel
@@ -14,20 +15,22 @@ from oddsmith.kernels.text import (
     BAR,
     COLON,
     LINE_FEED,
+    PADDING,
     POINT,
     QUOTE,
     RETURN,
+    SPACE,
+    TAB,
     ZERO,
     byte,
     crc,
     crc_of_word,
     find,
-    inlined_kernel,
     float_bits,
+    inlined_kernel,
     is_space,
+    matches,
     read_number,
-    SPACE,
-    TAB,
 )
 
 CATEGORY, NUMBER, WHOLE_NUMBER, WORD = range(4)
@@ -128,14 +131,20 @@ def _trimmed(begin: int, end: int) -> tuple[int, int]:
 def _split(at: int, stop: int, separator: int, cells: IntArray) -> tuple[int, int, bool]:
     """Note where a row's cells are. Return its end, its number of lines, and if it is regular."""
     column, n_lines, is_regular, spare = np.uint64(0), 1, True, np.uint64(len(cells) - 1)
+    # One look finds the ends of several cells.
+    window, ends = at - PADDING, 0
     while True:
-        after = find(at, (separator, LINE_FEED, QUOTE))
+        while not ends:
+            window += PADDING
+            ends = matches(window, (separator, LINE_FEED, QUOTE))
+        after, ends = window + trailing_zeros(ends), ends & (ends - 1)
         own = min(column, spare)
         cells[own, 0], cells[own, 1] = at, after
         if byte(after) == QUOTE:
             end, after, feeds, is_plain = _quoted_cell(at, stop, separator)
             cells[own, 0], cells[own, 1] = at + 1, end
             n_lines, is_regular = n_lines + feeds, is_regular & is_plain
+            window, ends = after + 1 - PADDING, 0
         at, column = after + 1, column + np.uint64(1)
         if byte(after) == LINE_FEED:
             return at, n_lines, is_regular and column == spare

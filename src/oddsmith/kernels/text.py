@@ -11,6 +11,7 @@ import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from oddsmith.kernels.compiling import ordered_kernel
@@ -57,8 +58,8 @@ def _word(typing_context: Any, address: Any) -> Any:
 
 
 @intrinsic
-def _count_before(typing_context: Any, address: Any, characters: Any) -> Any:
-    """How many of the next PADDING bytes come before any of `characters`."""
+def matches(typing_context: Any, address: Any, characters: Any) -> Any:
+    """A bit for each of the next PADDING bytes, set where it is one of `characters`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector, flags = ir.VectorType(ir.IntType(8), PADDING), ir.IntType(PADDING)
@@ -68,9 +69,9 @@ def _count_before(typing_context: Any, address: Any, characters: Any) -> Any:
             one = builder.insert_element(
                 vector(None), builder.trunc(character, vector.element), flags(0)
             )
-            matches = builder.icmp_unsigned("==", text, builder.shuffle_vector(one, one, lane_0))
-            found = builder.or_(found, builder.bitcast(matches, flags))
-        return builder.zext(builder.cttz(found, cgutils.false_bit), ir.IntType(64))
+            equal = builder.icmp_unsigned("==", text, builder.shuffle_vector(one, one, lane_0))
+            found = builder.or_(found, builder.bitcast(equal, flags))
+        return builder.zext(found, ir.IntType(64))
 
     return types.int64(types.int64, types.UniTuple(types.int64, len(characters))), generate
 
@@ -101,11 +102,9 @@ def is_space(character: int) -> bool:
 @inlined_kernel
 def find(at: int, characters: tuple[int, ...]) -> int:
     """The place of the next of `characters`, of which one must be the line feed."""
-    count = PADDING
-    while count == PADDING:
-        count = _count_before(at, characters)
-        at += count
-    return at
+    while not matches(at, characters):
+        at += PADDING
+    return at + trailing_zeros(matches(at, characters))
 
 
 @inlined_kernel

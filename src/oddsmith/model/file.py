@@ -1,7 +1,7 @@
 """The model file: versioned JSON that is checked as it is read, and never runs code."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -16,6 +16,7 @@ VERSION = 1
 MOST_SPARSE_COEFFICIENTS = 2**28
 """Zeros take no room in a file, so without a limit a tiny one could ask for any memory."""
 _FEWEST_SPARSE_FEATURES = 1_000
+_FEWEST_PACKED = 100_000
 _MOST_INDENTED = 2**22  # Nobody reads a larger file by eye.
 
 
@@ -25,14 +26,28 @@ class _Header(msgspec.Struct):
 
 
 class SparseRow(msgspec.Struct, forbid_unknown_fields=True):
-    """The coefficients that are not 0. `features` are their places, rising from 0."""
+    """The coefficients that are not 0. `features` are their places, rising from 0.
 
-    features: list[Annotated[int, msgspec.Meta(ge=0, lt=MOST_SPARSE_COEFFICIENTS)]]
-    values: list[float]
+    Very long lists are packed instead, as little-endian uint32 and float64 in base64.
+    """
 
-    def __post_init__(self) -> None:
-        if len(self.features) != len(self.values):
-            raise ValueError("`features` and `values` must have the same length")
+    features: list[Annotated[int, msgspec.Meta(ge=0, lt=MOST_SPARSE_COEFFICIENTS)]] | bytes
+    values: list[float] | bytes
+
+    @classmethod
+    def of(cls, row: FloatArray, places: IntArray) -> Self:
+        if len(places) < _FEWEST_PACKED:
+            return cls(places.tolist(), row[places].tolist())
+        return cls(places.astype("<u4").tobytes(), row[places].astype("<f8").tobytes())
+
+    def write_into(self, row: FloatArray) -> None:
+        places, values = (
+            np.frombuffer(part, kind) if isinstance(part, bytes) else np.array(part, kind)
+            for part, kind in [(self.features, "<u4"), (self.values, "<f8")]
+        )
+        if len(places) != len(values) or not np.isfinite(values).all():
+            raise ValueError("a sparse row needs one finite number for each of its `features`")
+        row[rising_places(places, len(row))] = values
 
 
 class ModelFile(_Header, forbid_unknown_fields=True):
@@ -104,9 +119,7 @@ def _rows(coef: FloatArray) -> list[list[float] | SparseRow]:
         return coef.tolist()
     used = [np.flatnonzero(row != 0) for row in coef]
     return [
-        SparseRow(places.tolist(), row[places].tolist())
-        if 2 * len(places) < len(row)
-        else row.tolist()
+        SparseRow.of(row, places) if 2 * len(places) < len(row) else row.tolist()
         for row, places in zip(coef, used, strict=True)
     ]
 
@@ -117,7 +130,7 @@ def _coef(rows: list[list[float] | SparseRow], width: int) -> FloatArray:
         if isinstance(written, list):
             row[:] = written
         else:
-            row[rising_places(written.features, width)] = written.values
+            written.write_into(row)
     return coef
 
 

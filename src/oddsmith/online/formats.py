@@ -14,6 +14,7 @@ from oddsmith.encoding.namespaces import written_features
 from oddsmith.errors import InputError
 from oddsmith.kernels import scanning
 from oddsmith.kernels.scanning import Fields, Scan
+from oddsmith.kernels.text import LINE_FEED, PADDING
 from oddsmith.online.faults import Faults
 from oddsmith.tables import vw
 from oddsmith.tables.cells import Cells
@@ -21,9 +22,8 @@ from oddsmith.tables.delimited import open_delimited
 from oddsmith.tables.json_lines import json_frame, json_record
 from oddsmith.tables.source import Source
 
-_NO_PLACES = np.zeros(0, np.int64)
 NO_FIELDS = Fields(
-    _NO_PLACES, *np.zeros((3, 2), np.int64), np.full(2, np.inf), np.zeros(0), True, False, -1.0
+    *np.zeros((4, 1), np.int64), np.full(1, np.inf), np.zeros(0), 0, 0, True, False, -1.0
 )
 """With these no line is regular, so a scan only finds the rows."""
 
@@ -40,12 +40,18 @@ class Lines(ABC):
         self.blocks = map(_with_line_feeds, filter(None, blocks))
 
     def scan(self, block: bytes, fields: Fields) -> Scan:
-        # No block has more rows, or features, than bytes. Room that is not used costs nothing.
-        kinds = "i8", "i8", "i1", "f8", "i8", "u4", "f8", "u4"
-        room = Scan(*(np.empty(len(block) + 2, kind) for kind in kinds))
-        count = self._fill(np.frombuffer(block, np.uint8), fields, room)
+        padded = b"".join([bytes(PADDING), block, bytes(PADDING)])
+        text = np.frombuffer(padded, np.uint8, len(block), PADDING)
+        n_rows = np.count_nonzero(text == LINE_FEED)
+        sizes = [n_rows + 1] * 5 + [self._most_features(len(block), n_rows, fields) + 4] * 3
+        room = Scan(*map(np.empty, sizes, ("i8", "i8", "i1", "f8", "i8", "u4", "f8", "u4")))
+        count = self._fill(text, fields, room)
         ends = count + 1, count + 1, count, count, count + 1, *[room.starts[count]] * 3
         return Scan(*(array[:end] for array, end in zip(room, ends, strict=True)))
+
+    def _most_features(self, n_bytes: int, n_rows: int, fields: Fields) -> int:
+        """`a ` makes one, and `a:5 ` two."""
+        return n_bytes // 2
 
     def _fill(self, text: IntArray, fields: Fields, room: Scan) -> int:
         return scanning.scan_vw(text, fields, room)
@@ -90,6 +96,9 @@ class Delimited(Lines):
         self._parser, self._layout, blocks = open_delimited(source)
         super().__init__(source, blocks, self._layout.first_line)
         self.separator, self.notes = self._parser.separator, self._layout.notes
+
+    def _most_features(self, n_bytes: int, n_rows: int, fields: Fields) -> int:
+        return min(n_bytes, 2 * fields.n_hashed * n_rows)
 
     def _fill(self, text: IntArray, fields: Fields, room: Scan) -> int:
         # Spaces may come in runs, and the other separators here can be part of a number.

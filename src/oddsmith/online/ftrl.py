@@ -48,12 +48,14 @@ class Ftrl:
         alpha = settings.learning_rate or SHARED_STEP
         self._rates = (1 / alpha, settings.beta, settings.l1, settings.l2)
         self._totals = np.zeros(len(Validation._fields))
+        self._touched: IntArray | None = None
         # Aligned, so that no coordinate straddles two lines of the cache.
         room = np.zeros((width + 2) * ftrl.STATE_SIZE)
         first = -(room.ctypes.data // room.itemsize) % ftrl.STATE_SIZE
-        self._state = room[first : first + (width + 1) * ftrl.STATE_SIZE]
+        self._state = room[first : first + (width + 1) * ftrl.STATE_SIZE].reshape(width + 1, -1)
 
     def learn(self, batch: Batch) -> None:
+        self._touched = None
         for rows in chunks(0, len(batch.labels), _ROWS_PER_CALL):
             (starts, columns, values, _), labels, weights = batch.take(rows)
             values = np.ones(len(columns)) if values is None else values
@@ -68,7 +70,9 @@ class Ftrl:
         return Validation(int(rows), *sums)
 
     def touched(self) -> IntArray:
-        return np.flatnonzero(self._table[:-1, ftrl.SCALE] != 0)
+        if self._touched is None:
+            self._touched = np.flatnonzero(self._state[:-1, ftrl.SCALE] != 0)
+        return self._touched
 
     def weights(self, columns: IntArray) -> FloatArray:
         found = np.empty(len(columns))
@@ -82,13 +86,9 @@ class Ftrl:
         ftrl.weights_at(self._state, np.array([self.width], "i4"), unpenalised, found)
         return found.item() + math.log(self.settings.negative_rate)
 
-    @property
-    def _table(self) -> FloatArray:
-        return self._state.reshape(-1, ftrl.STATE_SIZE)
-
     def saved(self) -> SavedState:
         touched = np.append(self.touched(), self.width)
-        z, root_n, scales, _ = self._table.take(touched, axis=0).astype("<f8", copy=False).T
+        z, root_n, scales, _ = self._state.take(touched, axis=0).astype("<f8", copy=False).T
         # Most coordinates are indicators, whose scale is 1, so only the others are listed.
         large = np.flatnonzero(scales > 1)
         pairs = np.column_stack([touched[large], scales[large]]).astype("<f8")
@@ -108,8 +108,8 @@ class Ftrl:
         if not is_finite or (root_n < 0).any() or (scales < 1).any() or min(saved.totals) < 0:
             raise ValueError("the learner's state holds a number that is out of range")
         learner = cls(width, settings)
-        learner._table[touched, :-1] = np.column_stack([z, root_n, np.ones(len(z))])
-        learner._table[rising_places(large.clip(-1, width), width), ftrl.SCALE] = scales
+        learner._state[touched, :-1] = np.column_stack([z, root_n, np.ones(len(z))])
+        learner._state[rising_places(large.clip(-1, width), width), ftrl.SCALE] = scales
         learner._totals[:] = saved.totals
         return learner
 

@@ -26,7 +26,7 @@ class Weight(NamedTuple):
 def updated_names(
     names: dict[int, str], ftrl: Ftrl, features: Sparse, records: Records, hasher: RecordHasher
 ) -> dict[int, str]:
-    """Call it after each batch. A weight moves only when a row holds it, so that row can name it."""
+    """Call it after each batch. A weight moves only in a row that holds it, and can name it."""
     known = np.array(list(names), np.int32)
     floor = np.abs(ftrl.weights(known)).min() if len(known) == _MOST_KEPT else 0.0
     entries = np.flatnonzero(np.abs(ftrl.weights(features.columns)) > floor)

@@ -107,11 +107,11 @@ class RowReader:
 
     def _fields(self, head: Cells) -> Fields:
         hashed = [] if head.is_vw else list(self.term.columns)
-        names = [*hashed, self._target, self._weight or ""]
-        sources = near_matches(filter(None, names), self._columns)
-        field_of = {sources[name]: field for field, name in enumerate(names) if name in sources}
-        kinds = [self._kind(name, head.separator) for name in hashed]
-        kinds += [scanning.WORD, self._number_kind(Reading("number"), head.separator)]
+        names = [*hashed, self._target, *filter(None, [self._weight])]
+        sources = near_matches(names, self._columns)
+        places = {column: place for place, column in enumerate(self._columns)}
+        kinds = [*(self._kind(name, head.separator) for name in hashed), scanning.WORD]
+        kinds += [self._number_kind(Reading("number"), head.separator)] * bool(self._weight)
         words = {
             crc32(cell, text_key(f"{name}=")): meaning
             for name, kind in zip(hashed, kinds, strict=False)
@@ -119,12 +119,14 @@ class RowReader:
         } | {text_key(f"{self._target}={cell}"): place for cell, place in self._label_words(head)}
         markers = missing_numbers(Reading("number", (*self._options.missing, *self.term.missing)))
         return Fields(
-            np.array([field_of.get(column, -1) for column in self._columns], np.int64),
+            np.array([places[sources[name]] for name in names], np.int64),
             np.array(kinds, np.int64),
             np.array(list(map(text_key, names)), np.int64),
             np.array(sorted(words), np.int64),
             np.array([words[key] for key in sorted(words)], np.float64),
             np.array(markers, np.float64),
+            len(places),
+            len(hashed),
             self.term.keep_case,
             len(self.term.blanks) > 1,
             LARGEST_WEIGHT,

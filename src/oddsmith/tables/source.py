@@ -50,6 +50,7 @@ class Source:
     rest: IO[bytes]
     path: Path | None
     """Set only where a library can open the same bytes by itself."""
+    block_bytes: int | None = None
     is_live: bool = False
     """Whether to hand on what has arrived, and not wait for a whole block."""
 
@@ -86,11 +87,12 @@ class Source:
         return bytes(first), arrived
 
     def _whole_chunks(self) -> tuple[bytes, Iterator[bytes]]:
-        first = self.start + self.rest.read(BLOCK_BYTES)
+        size = self.block_bytes or BLOCK_BYTES
+        first = self.start + self.rest.read(size)
         # Each column of each block has a fixed cost, so long lines get larger blocks.
         growth = min(_BLOCK_LINES // (first.count(b"\n") + 1), _MOST_GROWTH)
-        first += self.rest.read(growth * BLOCK_BYTES)
-        return first, iter(lambda: self.rest.read((1 + growth) * BLOCK_BYTES), b"")
+        first += self.rest.read(growth * size)
+        return first, iter(lambda: self.rest.read((1 + growth) * size), b"")
 
 
 def _last_line_end(chunk: bytes, earlier_quotes: int | None) -> int:
