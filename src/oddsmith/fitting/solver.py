@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from oddsmith.arrays import BoolArray, FloatArray, IntArray
+from oddsmith.arrays import Array, BoolArray, FloatArray, IntArray
 from oddsmith.fitting.collinearity import redundant_columns
 from oddsmith.fitting.separation import Separation, find_separation
 from oddsmith.objective.objective import Objective, Point
@@ -39,6 +39,21 @@ class Solution(NamedTuple):
     redundant: BoolArray | None = None
     """The unpenalised columns that were held at 0, as combinations of earlier ones."""
     separation: Separation | None = None
+
+    def widened(self, columns: IntArray, width: int) -> "Solution":
+        """From a fit to some columns to one in which all the others are 0."""
+
+        def widen(values: Array) -> Array:
+            whole = np.zeros((*values.shape[:-1], width), values.dtype)
+            whole[..., columns] = values
+            return whole
+
+        redundant, separation = self.redundant, self.separation
+        if separation:
+            culprits, undetermined, directions = map(widen, separation[:3])
+            separation = Separation(culprits, undetermined, directions, separation.n_rows)
+        redundant = None if redundant is None else widen(redundant)
+        return self._replace(coef=widen(self.coef), redundant=redundant, separation=separation)
 
 
 @contextmanager

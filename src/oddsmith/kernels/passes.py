@@ -178,7 +178,7 @@ def _add_dense_gradient(
     for k in range(len(residuals)):
         for i in range(residuals.shape[1]):
             padded[k, i] = residuals[k, i] if abs(residuals[k, i]) >= smallest else 0.0
-    tiles.add_class_gradient(tile, padded, tile_sums)
+    tiles.add_class_gradient(tile, 0, padded, tile_sums)
     for k in range(len(residuals)):
         for j in range(sums.shape[1]):
             sums[k, j] += tile_sums[k, j]

@@ -4,6 +4,8 @@ Blocks of four rows by two classes stay in registers, so the tile's height must 
 four and the number of classes even.
 """
 
+import numpy as np
+
 from oddsmith.arrays import Array
 from oddsmith.kernels.compiling import kernel
 
@@ -26,14 +28,15 @@ def class_scores(tile: Array, coef: Array, scores: Array) -> None:
 
 
 @kernel
-def add_class_gradient(tile: Array, residuals: Array, sums: Array) -> None:
-    """sums += residuals @ tile"""
+def add_class_gradient(tile: Array, start: int, residuals: Array, sums: Array) -> None:
+    """sums += residuals @ tile[:, start : start + sums.shape[1]]"""
     for i in range(0, len(tile), 4):
         for k in range(0, len(sums), 2):
             first, second = residuals[k], residuals[k + 1]
             a0, a1, a2, a3 = first[i], first[i + 1], first[i + 2], first[i + 3]
             b0, b1, b2, b3 = second[i], second[i + 1], second[i + 2], second[i + 3]
-            for j in range(tile.shape[1]):
-                x0, x1, x2, x3 = tile[i, j], tile[i + 1, j], tile[i + 2, j], tile[i + 3, j]
+            for j in range(sums.shape[1]):
+                at = np.uint64(start + j)
+                x0, x1, x2, x3 = tile[i, at], tile[i + 1, at], tile[i + 2, at], tile[i + 3, at]
                 sums[k, j] += a0 * x0 + a1 * x1 + a2 * x2 + a3 * x3
                 sums[k + 1, j] += b0 * x0 + b1 * x1 + b2 * x2 + b3 * x3

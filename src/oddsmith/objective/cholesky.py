@@ -14,9 +14,9 @@ RESOLUTION = 1e-13
 
 
 class Cholesky:
-    """Factorises `matrix + diag(ridge)`. Scaling a column does not affect its accuracy."""
+    """Factorises `matrix + diag(ridge)` from its upper half. Columns' scales do not matter."""
 
-    def __init__(self, matrix: FloatArray, ridge: FloatArray) -> None:
+    def __init__(self, matrix: FloatArray, ridge: FloatArray | float) -> None:
         own = matrix.diagonal()
         # A column with no curvature has no gradient either, so any positive value serves.
         diagonal = own + ridge + 1e-290

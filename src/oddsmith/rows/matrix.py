@@ -34,17 +34,9 @@ class Matrix:
         return cls(np.empty((len(sparse.starts) - 1, 0)), sparse)
 
     def take_rows(self, rows: IntArray | slice) -> "Matrix":
-        if isinstance(rows, slice):
-            numbers = self.numbers[rows]
-        elif self.numbers.flags.c_contiguous:
-            numbers = np.empty((len(rows), self.n_dense), self.numbers.dtype)
-
-            def copy(begin: int, end: int) -> None:
-                self.numbers.take(rows[begin:end], axis=0, out=numbers[begin:end], mode="clip")
-
-            over_ranges(copy, len(rows), numbers.size)
-        else:
-            numbers = self.numbers.T[:, rows].T
+        numbers = (
+            self.numbers[rows] if isinstance(rows, slice) else self._take_numbers(rows, axis=0)
+        )
         return Matrix(numbers, self.sparse.take_rows(rows) if self.sparse else None)
 
     def take_columns(self, columns: IntArray) -> "Matrix":
@@ -52,11 +44,26 @@ class Matrix:
         if len(columns) == self.width:
             return self
         dense, sparse = self.split_columns(columns)
-        by_row = self.numbers.flags.c_contiguous
-        return Matrix(
-            self.numbers.take(dense, axis=1) if by_row else self.numbers[:, dense],
-            self.sparse.take_columns(sparse) if self.sparse and len(sparse) else None,
-        )
+        taken = self.sparse.take_columns(sparse) if self.sparse and len(sparse) else None
+        return Matrix(self._take_numbers(dense, axis=1), taken)
+
+    def _take_numbers(self, places: IntArray, axis: int) -> Array:
+        """Gather rows or columns on every core, keeping the layout."""
+        is_by_row = self.numbers.flags.c_contiguous
+        if not (is_by_row or self.numbers.flags.f_contiguous):
+            return self.numbers[places] if axis == 0 else self.numbers[:, places]
+        source, is_outer = self.numbers if is_by_row else self.numbers.T, is_by_row == (axis == 0)
+        shape = (len(places), source.shape[1]) if is_outer else (len(source), len(places))
+        taken = np.empty(shape, source.dtype)
+
+        def copy(begin: int, end: int) -> None:
+            if is_outer:
+                source.take(places[begin:end], axis=0, out=taken[begin:end], mode="clip")
+            else:
+                source[begin:end].take(places, axis=1, out=taken[begin:end], mode="clip")
+
+        over_ranges(copy, len(taken), taken.size * (1 if is_outer else 8))
+        return taken if is_by_row else taken.T
 
     def without_empty_columns(self) -> tuple["Matrix", IntArray | None]:
         """Where most of very many columns are empty: the others, and their numbers."""
@@ -137,6 +144,10 @@ class Matrix:
     def transposed_product(self, factors: FloatArray) -> FloatArray:
         """factors @ X in float64: (k, rows) gives (k, width)."""
 
+        is_wide = self.n_dense > 4 * self.n_rows and self.numbers.size > 2**20
+        if is_wide and self.sparse is None and self.numbers.flags.c_contiguous:
+            return self._transposed_product_by_columns(factors)
+
         def multiply(begin: int, end: int) -> FloatArray:
             total = np.zeros((len(factors), self.width))
             in_place = self.numbers.dtype == np.float64 and self.numbers.flags.forc
@@ -149,6 +160,28 @@ class Matrix:
             return total
 
         return sum(over_ranges(multiply, self.n_rows, self.n_stored))  # type: ignore[return-value]
+
+    def _transposed_product_by_columns(self, factors: FloatArray) -> FloatArray:
+        """For wide data and a few factors, on which BLAS is slow."""
+        from oddsmith.kernels.dense import read_only
+        from oddsmith.kernels.tiles import add_class_gradient
+
+        # The kernel takes rows by fours and factors by twos.
+        n_rows, count = self.n_rows // 4 * 4, len(factors)
+        numbers, paired = (
+            read_only(self.numbers[:n_rows]),
+            np.pad(factors, ((0, count % 2), (0, 0))),
+        )
+        result = factors[:, n_rows:] @ self.numbers[n_rows:]
+
+        def multiply(begin: int, end: int) -> None:
+            for columns in chunks(begin, end, 2048):
+                sums = np.zeros((len(paired), columns.stop - columns.start))
+                add_class_gradient(numbers, columns.start, np.ascontiguousarray(paired), sums)
+                result[:, columns] += sums[:count]
+
+        over_ranges(multiply, self.width, self.n_stored)
+        return result
 
     def first_cell_beyond(self, limit: float) -> Cell | None:
         """The first value that is NaN or larger than `limit` in size."""

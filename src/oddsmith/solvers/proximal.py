@@ -12,12 +12,12 @@ from oddsmith.objective.planning import Planner
 from oddsmith.objective.sketch import unpooled
 from oddsmith.rows.rows import Rows
 from oddsmith.solvers.method import Step
-from oddsmith.solvers.quadratic import Quadratic
+from oddsmith.solvers.quadratic import minimise_quadratic
 from oddsmith.solvers.sketching import SketchingMethod
 
 MOST_CORRECTIONS = 24
 # A sketch also takes in the coefficients that feel this much of the pull that would move them.
-NEARLY_MOVING = 0.8
+NEARLY_MOVING = 0.5
 FEW_COEFFICIENTS = 128
 # About what minimising the model adds to each pass, in nanoseconds.
 SUBPROBLEM_COST = 500_000
@@ -45,20 +45,21 @@ class Proximal(SketchingMethod):
         places, n_outside = self._coordinates(point, wanted, pull > 1)
         sketch = self._sketch
 
-        model = Quadratic(
+        terms = self._terms.take(places % coef.shape[1], axis=1)
+        model = (
             sketch.block,
             sketch.diagonal.take(places),
             np.ascontiguousarray(self._vectors[: self._rank].take(places, axis=1).T),
             self._signs[: self._rank],
-            self._terms.take(places % coef.shape[1], axis=1),
+            terms,
         )
         gradient = sketch.centred_gradient(point.evaluation.gradient).take(places)
-        best, bend = model.minimise(coef.take(places), gradient)
+        best, bend = minimise_quadratic(model, coef.take(places), gradient)
         centred = np.zeros(coef.shape)
         centred.put(places, best - coef.take(places))
         change = sketch.plain_step(centred)
         slope = float(np.vdot(change, point.gradient))
-        slope += float(model.terms[0] @ (np.abs(best) - np.abs(coef.take(places))))
+        slope += float(terms[0] @ (np.abs(best) - np.abs(coef.take(places))))
         is_faithful = not n_outside and self.surveyor.is_faithful(point)
         return Step(change, slope, max(-slope - bend / 2, bend / 2), is_faithful)
 
