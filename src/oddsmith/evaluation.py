@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.encoding.bins import UNSEEN_RULE, card_terms
 from oddsmith.encoding.labels import check_weights, class_place, encode_labels
 from oddsmith.errors import InputError, listing
 from oddsmith.files import FilePath
@@ -17,34 +18,14 @@ from oddsmith.model.model import Model
 from oddsmith.model.ranking import AucTest
 from oddsmith.model.thresholds import Rule, choose_threshold, require_two_classes, with_threshold
 from oddsmith.report.comparison import comparison_parts
-from oddsmith.report.grid import Grid, one_line
+from oddsmith.report.grid import Grid
 from oddsmith.report.measures import metrics_parts
+from oddsmith.report.shown import Shown
 from oddsmith.report.wording import subject_name
 
 
-class _Shown:
-    """Prints as text, and shows as tables in a notebook."""
-
-    def _parts(self) -> list[str | Grid]:
-        """A title, and then sentences and tables."""
-        raise NotImplementedError
-
-    def __repr__(self) -> str:
-        parts = self._parts()
-        return "\n\n".join(
-            str(each) if isinstance(each, Grid) else one_line(each) for each in parts
-        )
-
-    def _repr_html_(self) -> str:
-        from oddsmith.report.blocks import from_parts
-        from oddsmith.report.notebook import summary_html
-
-        title, *parts = self._parts()
-        return summary_html(str(title), *from_parts(parts))
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation(_Shown, Metrics):
+class Evaluation(Shown, Metrics):
     """A model's `Metrics` on some rows. `notes` count the rows that held something new to it."""
 
     model: Model
@@ -90,7 +71,7 @@ class Evaluation(_Shown, Metrics):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(_Shown, Paired):
+class Comparison(Shown, Paired):
     """Two evaluations on the same rows, with DeLong's tests of the first AUC less the second."""
 
     first: Evaluation
@@ -205,10 +186,10 @@ def _score(model: Model, X: Any, offset: Any) -> tuple[FloatArray, list[str]]:
     encoded = model.encoder.encode(X)
     if not encoded.matrix.n_rows:
         raise InputError("X has no rows.")
-    surprises = {
-        "a category that the model never saw, which adds 0 to the log-odds": encoded.unseen,
-        "a missing value, which training never had": encoded.blank,
-    }
+    unseen = "a category that the model never saw, which adds 0 to the log-odds"
+    if card_terms(model.encoder.terms):
+        unseen = f"a value that the card never saw, which scores {UNSEEN_RULE}"
+    surprises = {unseen: encoded.unseen, "a missing value, which training never had": encoded.blank}
     notes = [
         f"In {rows.sum():,} of the rows, {column!r} holds {surprise}."
         for surprise, columns in surprises.items()

@@ -233,3 +233,11 @@ def test_bad_data_is_named(card, book):
         card.points(book.X.drop(columns="age"))
     with pytest.raises(InputError, match="top must be"):
         card.reasons(book.X, top=0)
+
+
+def test_no_column_stays_with_the_same_points_in_every_bin():
+    # Within each grade, the two branches have almost the same bad rate.
+    X = pd.DataFrame({"grade": list("aaaabbbb"), "branch": list("xxyyxxyy")})
+    card = Scorecard().fit(X, [0, 1] * 4, [9000, 1000, 4500, 505, 3500, 1500, 7000, 3030])
+    assert card.dropped_["branch"].endswith("moves the odds by under 3%")
+    assert card.selection()["coefficient"][0] == pytest.approx(-1, abs=1e-3)

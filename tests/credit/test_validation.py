@@ -138,3 +138,14 @@ def test_labels_are_periods_and_rows_with_no_date_are_kept(card, later):
     assert found["period"].unique().tolist() == ["autumn", "spring", "(no date)"]
     with pytest.raises(InputError, match="202401 is neither"):
         card.monitor(later.X, date=[202401] * 1500, period="month")
+
+
+def test_a_small_sample_is_not_called_a_shift(card, later):
+    small = card.monitor(later.X[:30])
+    assert (small.psi > 0.1, small.verdict) == (True, "few rows")
+
+
+def test_folds_refuse_a_few_heavy_rows():
+    X, y, weights = [[0], [0], [1], [1]], [0, 1, 0, 1], [900, 10, 500, 200]
+    with pytest.raises(InputError, match="one row for each applicant"):
+        Scorecard().fit(X, y, weights).validate(X, y, weights)

@@ -1,15 +1,10 @@
 """What `oddsmith scorecard` does: from a file and its options to a validated card."""
 
-import csv
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import polars as pl
-
+from oddsmith.cli.by_column import ByColumn, number_or_text
 from oddsmith.cli.monitoring import file_periods
 from oddsmith.cli.terminal import progress
 from oddsmith.cli.training import Roles, Training, read_training
@@ -36,81 +31,6 @@ class Testing(NamedTuple):
     period: str | None
 
 
-class ByColumn(NamedTuple):
-    """The options that are typed as COLUMN=VALUE."""
-
-    shape: Sequence[str]
-    special: Sequence[str]
-    cuts: Sequence[str]
-    group: Sequence[str]
-    reason: Sequence[str]
-
-    def added_to(self, rules: Rules, frame: pl.DataFrame, categorical: Sequence[str]) -> Rules:
-        columns = frame.columns
-        numbers = [each.name for each in frame if each.dtype.is_numeric()]
-        numbers = [name for name in numbers if name not in categorical]
-        bins: dict[str, list[Any]] = defaultdict(list)
-        for name, text in _pairs("--cuts", self.cuts, columns):
-            if name not in numbers:
-                raise InputError(f"--cuts needs numbers, and {name!r} is a category: use --group.")
-            bins[name] += _values(text)
-        for name, text in _pairs("--group", self.group, columns):
-            if name in numbers:
-                raise InputError(f"--group needs a category: add --categorical {name!r}.")
-            bins[name].append(_values(text))
-        shapes = _spread("--shape", self.shape, columns, numbers)
-        codes = _spread("--special", self.special, columns, [])
-        shared = [code for text in self.special if "=" not in text for code in _values(text)]
-        special: Any = shared or None
-        if codes:
-            special = {
-                name: [code for text in codes.get(name, ()) for code in _values(text)]
-                + [code for code in shared if name not in numbers or _number(code) != code]
-                for name in columns
-            }
-        return rules._replace(
-            bins=dict(bins) or None,
-            shape={name: texts[-1] for name, texts in shapes.items()} or rules.shape,
-            special=special,
-            reason_texts=dict(_pairs("--reason", self.reason, columns)) or None,
-        )
-
-
-def _pairs(flag: str, given: Sequence[str], columns: list[str]) -> Iterator[tuple[str, str]]:
-    for text in given:
-        if "=" not in text:
-            raise InputError(f"{flag} takes COLUMN=VALUE, not {text!r}.")
-        exact = [name for name in columns if text.startswith(f"{name}=")]
-        typed = max(exact, key=len, default=text.partition("=")[0])
-        yield find_column(typed, columns), text[len(typed) + 1 :]
-
-
-def _spread(
-    flag: str, given: Sequence[str], columns: list[str], everywhere: list[str]
-) -> dict[str, list[str]]:
-    """A value with no column goes to all of `everywhere`, ahead of their own."""
-    found = defaultdict(list)
-    for text in given:
-        for name in everywhere if "=" not in text else ():
-            found[name].append(text)
-    for name, text in _pairs(flag, [text for text in given if "=" in text], columns):
-        found[name].append(text)
-    return found
-
-
-def _values(text: str) -> list[str]:
-    """Commas separate them, except within double quotes."""
-    return [
-        each.strip() for each in next(csv.reader([text.replace("\n", " ")], skipinitialspace=True))
-    ]
-
-
-def _number(text: str) -> float | str:
-    with suppress(ValueError):
-        return float(text)
-    return text
-
-
 def flag_of(argument: str) -> str:
     return "-C" if argument == "C" else f"--{argument.replace('_', '-')}"
 
@@ -126,13 +46,14 @@ class Developed:
         testing: Testing,
     ) -> None:
         kept_in_file = roles._replace(keep=[*roles.keep, *filter(None, [testing.date])])
-        training = read_training(data, reading, kept_in_file)
+        training = read_training(data, reading, kept_in_file, is_binned=True)
         if not training.is_table:
             raise InputError("A scorecard needs named columns, which LIBSVM lacks.")
         date = testing.date and find_column(testing.date, training.features.columns)
         frame = training.features.drop(date or [])
         categorical = [name for name in training.categorical if name != date]
-        rules = by_column.added_to(rules, frame, categorical)._replace(
+        numbers = [c.name for c in frame if c.dtype.is_numeric() and c.name not in categorical]
+        rules = by_column.added_to(rules, frame.columns, numbers)._replace(
             categorical=categorical or None,
             keep=find_columns(roles.keep, frame.columns) or None,
             event=None if roles.event is None else training.event,
@@ -144,7 +65,7 @@ class Developed:
         with training.cells.naming_lines(), progress("Fitting") as advance:
             self.card, warnings = develop(applicants, rules)
             if date:
-                self._test_by_date(training, applicants, testing._replace(date=date))
+                self._test_by_date(training, applicants, date, testing)
             else:
                 folds = USUAL_FOLDS if testing.folds is None else testing.folds
                 self.validation = cross_validate(self.card, applicants, folds, advance)
@@ -152,19 +73,16 @@ class Developed:
         if roles.weight:
             self._source["Weights"] = roles.weight
         self._left_out = training.left_out
-        # The other commands fill in missing values, and say so. A card gives them a bin.
-        notes = [each for each in training.notes if not each.startswith(("Filled miss", "Made "))]
-        self.notes = [*notes, *map(str, warnings)]
+        self.notes = [*training.notes, *map(str, warnings)]
 
-    def _test_by_date(self, training: Training, applicants: Applicants, testing: Testing) -> None:
-        dates, reading = (
-            factorize(training.features[testing.date]),
-            training.readings[testing.date or ""],
-        )
-        since = None if testing.since is None else _number(testing.since)
+    def _test_by_date(
+        self, training: Training, applicants: Applicants, date: str, testing: Testing
+    ) -> None:
+        dates, reading = factorize(training.features[date]), training.readings[date]
+        since = None if testing.since is None else number_or_text(testing.since)
         if since is not None and isinstance(since, str) != (reading.kind != "number"):
             form = "a number" if reading.kind == "number" else "a date such as 2024-01-31"
-            raise InputError(f"--since must be {form}, as {testing.date!r} holds.")
+            raise InputError(f"--since must be {form}, as {date!r} holds.")
         self.validation = validate_out_of_time(
             self.card, applicants, dates, since, in_days=reading.kind == "date"
         )

@@ -30,11 +30,14 @@ def monitor(
 
     from oddsmith.cli.monitoring import monitor_file, read_card
 
-    stability, notes = monitor_file(read_card(card), data, reading, date, period, weight)
+    saved = read_card(card)
+    stability, notes = monitor_file(saved, data, reading, date, period, weight)
     for sentence in notes:
         note(sentence)
     if report:
-        stability.report(report)
+        from oddsmith.credit.stability_report import write_stability_report
+
+        write_stability_report(report, saved, stability)
     if json:
         show_json(stability.to_dict())
     else:

@@ -121,7 +121,8 @@ def scorecard(
     if date is not None and folds is not None:
         raise InputError("Validate either in --folds or out of time by --date, not both.")
 
-    from oddsmith.cli.carding import ByColumn, Developed, Testing, flag_of
+    from oddsmith.cli.by_column import ByColumn
+    from oddsmith.cli.carding import Developed, Testing, flag_of
     from oddsmith.cli.training import Roles
     from oddsmith.credit.rules import Rules
 

@@ -70,7 +70,10 @@ class Training:
         }
 
 
-def read_training(data: str, options: FileOptions, roles: Roles) -> Training:
+def read_training(
+    data: str, options: FileOptions, roles: Roles, *, is_binned: bool = False
+) -> Training:
+    """Columns that will be binned need no notes on their gaps and levels: the bins show them."""
     table, target, roles = _read(data, options, roles)
     table, unlabelled = _labelled_rows(table, target)
     labels = class_labels(table, target, declared=target in roles.categorical)
@@ -96,7 +99,7 @@ def read_training(data: str, options: FileOptions, roles: Roles) -> Training:
             *table.notes(used),
             *unlabelled,
             *_left_out_notes(left_out),
-            *_column_notes(frame, roles.categorical),
+            *([] if is_binned else _column_notes(frame, roles.categorical)),
             *_leak_notes(leaks, target),
         ],
     )

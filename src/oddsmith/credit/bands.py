@@ -19,7 +19,8 @@ def band_cuts(points: Ranking) -> list[int]:
 
 def band_counts(points: Ranking, cuts: list[int], amounts: FloatArray) -> FloatArray:
     """Sum `amounts`, which has one number per score, within each band."""
-    return np.bincount(np.searchsorted(cuts, points.scores, "right"), amounts, len(cuts) + 1)
+    bands = np.searchsorted(cuts, points.scores, "right")
+    return np.bincount(bands, amounts, len(cuts) + 1).astype(np.float64)
 
 
 def band_labels(cuts: list[int]) -> list[str]:

@@ -1,6 +1,7 @@
 """A developed card: its Model, the record of its development, and the scale of its points."""
 
 import math
+from collections.abc import Collection, Mapping, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -83,9 +84,9 @@ class Card:
         mixed = np.add(goods, np.multiply(bads, math.exp(self.record.shift)))
         return mixed * (self.totals.size / mixed.sum())
 
-    def with_reasons(self, texts: Any) -> Self:
-        self.rules._replace(reason_texts=texts).check()
+    def with_reasons(self, texts: Mapping[str, str]) -> Self:
         rules = self.rules._replace(reason_texts={**(self.rules.reason_texts or {}), **texts})
+        rules.check()
         rules.check_columns([each.name for each in self.record.studies])
         terms = [structs.replace(each, reason=rules.reason_of(each.column)) for each in self.terms]
         record = structs.replace(self.record, arguments=arguments_of(rules))
@@ -101,6 +102,8 @@ class Card:
         """
         rules, before = self.rules._replace(bad_rate=bad_rate), self.record.shift
         rules.check()
+        if bad_rate is None or (log_odds is not None and not len(log_odds)):
+            raise InputError("Recalibrating needs a bad rate, and any sample must have rows.")
         if log_odds is None:
             shift = math.log(bad_rate / (1 - bad_rate) * self.totals.goods / self.totals.bads)
         else:
@@ -135,14 +138,14 @@ def arguments_of(rules: Rules) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    """Sets become lists, and dates text."""
-    if isinstance(value, dict):
+    """Any collection becomes a list, and a date or a decimal becomes its text."""
+    if isinstance(value, Mapping):
         return {key: _plain(each) for key, each in value.items()}
-    if isinstance(value, set | frozenset):
-        return sorted(map(_plain, value), key=str)
-    if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    return str(value) if hasattr(value, "year") or isinstance(value, np.datetime64) else value
+    if isinstance(value, Collection) and not isinstance(value, str):
+        return list(map(_plain, sorted(value, key=str) if isinstance(value, Set) else value))
+    return (
+        value if isinstance(value, str | int | float | np.number | np.bool_ | None) else str(value)
+    )
 
 
 def points_per_logit(rules: Rules) -> float:

@@ -86,4 +86,5 @@ def _period_labels(days: Any, period: str) -> Any:
     if period == "quarter":
         quarters = dates.astype("M8[M]").astype(np.int64) // 3
         return np.array([f"{1970 + each // 4}-Q{each % 4 + 1}" for each in quarters], str)
-    return np.datetime_as_string(dates, {"month": "M", "year": "Y"}.get(period, "D"))  # type: ignore[arg-type]
+    unit = {"month": "M", "year": "Y"}.get(period, "D")
+    return dates.astype(f"M8[{unit}]").astype(str)

@@ -13,7 +13,7 @@ from oddsmith.credit.parallel import in_parallel
 from oddsmith.credit.points import Placed
 from oddsmith.credit.record import Record, Study, Tally
 from oddsmith.credit.rules import Rules
-from oddsmith.encoding.bins import Bins
+from oddsmith.encoding.bins import Bins, card_terms
 from oddsmith.encoding.columns import ArrayColumns
 from oddsmith.encoding.encoder import Encoder
 from oddsmith.errors import InputError
@@ -25,7 +25,10 @@ from oddsmith.model.model import Model
 from oddsmith.model.ranking import Ranking
 from oddsmith.solvers.driver import Settings
 
-_AGAINST_TREND = "wrong sign: beside the other columns, its points would run against its own trend"
+_AGAINST = "beside the other columns, its points would run against its own trend"
+_IDLE = "redundant: beside the other columns, it moves the odds by under 3%"
+# In log-odds, from the best bin to the worst: under one point, on the usual scale.
+_LEAST_SWING = 0.03
 
 
 def develop(applicants: Applicants, rules: Rules) -> tuple[Card, list[UserWarning]]:
@@ -44,7 +47,8 @@ def draft(applicants: Applicants, rules: Rules) -> tuple[Card, list[UserWarning]
     )
     warnings = [UserWarning(text) for each in binned for text in each.warnings]
     candidates = [each for each in binned if not each.study.dropped]
-    coef, intercept, places = np.empty(0), np.log([totals.bads / totals.goods]), []
+    coef, intercept = np.empty(0), np.log([totals.bads / totals.goods])
+    places: list[IntArray] = []
     if candidates:
         problem, places = _problem(candidates, applicants)
         fit = _select_and_fit(problem, [each.study for each in candidates], rules, totals.row)
@@ -53,7 +57,7 @@ def draft(applicants: Applicants, rules: Rules) -> tuple[Card, list[UserWarning]
     encoder = _encoder([candidates[place].term for place in kept], applicants)
     model = Model(encoder, applicants.classes, coef[None, kept], intercept, 0.5, applicants.target)
     model = with_points(model, rules)
-    placed = Placed(list(model.encoder.terms or ()), [places[each] for each in kept], n_rows)  # type: ignore[arg-type]
+    placed = Placed(card_terms(model.encoder.terms), [places[each] for each in kept], n_rows)
     scores = _tally(placed.points(), applicants)
     record = Record(arguments_of(rules), [each.study for each in binned], scores, totals.row)
     return Card(model, record), warnings
@@ -81,22 +85,37 @@ def _select_and_fit(problem: Problem, studies: list[Study], rules: Rules, row: f
     with solving():
         correlation = _correlation(problem.rows.gram(np.arange(len(studies))))
     _drop_redundant(studies, correlation, rules)
-    # More evidence of good must never add to the odds of bad.
-    lower = np.where([bool(each.dropped) for each in studies], 0.0, -np.inf)
-    bounded = replace(problem, options=Options(bounds=(lower, 0.0)))
-    fit = fit_model(bounded, rules.C / row, 0.0, Settings(tol=1e-6))
+    fit = _fit(problem, studies, rules.C / row)
+    while _drop_idle(studies, fit.model.coef[0], rules):
+        fit = _fit(problem, studies, rules.C / row)
     for study, coef in zip(studies, fit.model.coef[0], strict=True):
-        if not (coef or study.dropped or rules.keeps(study.name)):
-            study.dropped = _AGAINST_TREND
-        elif not (coef or study.dropped):
-            flat = f"{study.name!r} is kept with the same points in every bin: {_AGAINST_TREND}."
-            fit.warnings.append(UserWarning(flat))
+        if not (coef or study.dropped):
+            fit.warnings.append(
+                UserWarning(f"{study.name!r} is kept, with flat points: {_AGAINST}.")
+            )
     if len(used := np.flatnonzero(fit.model.coef[0])):
         inflations = np.linalg.pinv(correlation[np.ix_(used, used)], hermitian=True).diagonal()
         errors = _standard_errors(problem, fit.model, used, row)
         for place, error, vif in zip(used, errors.tolist(), inflations.tolist(), strict=True):
             studies[place].std_error, studies[place].vif = error, vif
     return fit
+
+
+def _fit(problem: Problem, studies: list[Study], C: float) -> Fit:
+    """More evidence of good must never add to the odds of bad. Dropped columns are held at 0."""
+    lower = np.where([bool(each.dropped) for each in studies], 0.0, -np.inf)
+    return fit_model(replace(problem, options=Options(bounds=(lower, 0.0))), C, 0.0, Settings(1e-6))
+
+
+def _drop_idle(studies: list[Study], coefficients: FloatArray, rules: Rules) -> bool:
+    """Drop the columns that the fit had no use for, and say whether that calls for a refit."""
+    swings = -coefficients * [np.ptp(each.woe) for each in studies]
+    is_stale = False
+    for study, swing in zip(studies, swings.tolist(), strict=True):
+        if not study.dropped and not rules.keeps(study.name) and swing < _LEAST_SWING:
+            study.dropped = _IDLE if swing else f"wrong sign: {_AGAINST}"
+            is_stale |= swing > 0
+    return is_stale
 
 
 def _correlation(gram: FloatArray) -> FloatArray:

@@ -1,8 +1,8 @@
-"""The model document that a validator reads, and the monitoring report."""
+"""The model document that a validator reads."""
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, pairwise
 
 from markupsafe import Markup
 
@@ -10,8 +10,9 @@ from oddsmith.credit import sheets
 from oddsmith.credit.binning import MISSING
 from oddsmith.credit.card import Card
 from oddsmith.credit.record import Study
-from oddsmith.credit.sheets import Row, grid
-from oddsmith.credit.stability import LIMITS, SCORE, SHIFTED, WATCH, Stability, verdict
+from oddsmith.credit.sheets import grid, numbered
+from oddsmith.credit.stability import Stability
+from oddsmith.credit.stability_report import stability_sections
 from oddsmith.credit.validation import CUTOFFS, GAINS, Validation
 from oddsmith.encoding.bins import UNSEEN_RULE, Bins
 from oddsmith.encoding.factors import level_text
@@ -21,6 +22,8 @@ from oddsmith.report.charts import Axis, Bar, Chart, Line, charts
 from oddsmith.report.curves import curve_charts
 from oddsmith.report.page import write_report
 from oddsmith.report.wording import count, decimal, outcome_name, percent, significant
+
+THIN_BIN = 30
 
 
 def write_document(
@@ -38,24 +41,17 @@ def write_document(
         _selection(card),
         _points(card),
         *(_performance(validation) if validation else []),
-        *(_stability(stability) if stability else []),
+        *(stability_sections(stability) if stability else []),
         _scale(card),
         _method(card),
     ]
     write_report(path, f"Scorecard for {outcome_name(card.model)}", "Model document", sections)
 
 
-def write_stability_report(path: FilePath, card: Card, stability: Stability) -> None:
-    by_column = groupby(stability.bin_rows(), lambda row: row["variable"])
-    shifts = [_shift_panel(name, list(rows)) for name, rows in by_column]
-    sections = [*_stability(stability), section("Bin by bin", *shifts)]
-    write_report(path, f"Scorecard for {outcome_name(card.model)}", "Monitoring report", sections)
-
-
 def _summary(card: Card, validation: Validation | None) -> Markup:
     scale = paragraph(
-        f"The card has {len(card.terms)} of {len(card.record.studies):,} candidate columns. "
-        + sheets.scale_sentence(card)
+        f"The card was developed on all {count(card.totals.size)} cases, and has {len(card.terms)} "
+        f"of their {len(card.record.studies):,} columns. " + sheets.scale_sentence(card)
     )
     if validation is None:
         return section("Summary", scale, paragraph("This document holds no validation."))
@@ -107,7 +103,7 @@ def _points(card: Card) -> Markup:
 
 
 def _bin_panel(card: Card, study: Study, term: Bins) -> Markup:
-    rows = [row | {"#": n} for n, row in enumerate(sheets.bin_rows(card, study, term), 1)]
+    rows = numbered(sheets.bin_rows(card, study, term))
     edges = pairwise(accumulate((row["share"] for row in rows), initial=0.0))
     bars = [
         Bar(*sides, row["bad_rate"], str(row["#"]), _is_apart(row["bin"]))
@@ -122,6 +118,8 @@ def _bin_panel(card: Card, study: Study, term: Bins) -> Markup:
         bars=bars,
     )
     text = f"Information value {decimal(study.iv)}. Reason given: “{term.reason}”."
+    if thin := [str(row["#"]) for row in rows if row["count"] < THIN_BIN * card.totals.row]:
+        text += f" Too few rows to rely on, under {THIN_BIN}: bin {' and '.join(thin)}."
     bins = table(*grid(rows, "# bin count bads bad_rate woe points"))
     return panel(study.name, text, bins, charts(chart))
 
@@ -168,65 +166,6 @@ def _performance(validation: Validation) -> list[Markup]:
     ]
 
 
-def _stability(stability: Stability) -> list[Markup]:
-    rows = stability.column_rows()
-    overall = section(
-        "Stability",
-        paragraph(
-            f"On {count(rows[0]['count'])} rows, the score's population stability index against "
-            f"development is {decimal(stability.psi)}: {verdict(stability.psi)}. {LIMITS}"
-        ),
-        table(*grid(rows, "variable psi verdict mean_points unseen")),
-    )
-    if (summary := stability.period_summary()) is None:
-        return [overall]
-    scores = [row for row in stability.period_rows() if row["variable"] == SCORE]
-    by_period = section("Stability by period", _period_charts(scores), table(*summary))
-    # Development's own rows, taken all together, cannot differ from themselves.
-    return [overall, by_period] if any(row["psi"] > 1e-12 for row in rows) else [by_period]
-
-
-def _period_charts(scores: list[Row]) -> Markup:
-    psi, means = ([row[name] for row in scores] for name in ("psi", "mean_points"))
-    order = list(range(1, len(scores) + 1))
-    # Five steps at least, so that the ticks are whole periods.
-    x = Axis(f"Period, from {scores[0]['period']} to {scores[-1]['period']}", 0, max(len(order), 5))
-    limits = [Line([0, 2 * x.high], [each] * 2, style="guide") for each in (WATCH, SHIFTED)]
-    return charts(
-        Chart(
-            "The score's PSI",
-            x,
-            Axis("PSI", high=max(*psi, SHIFTED * 1.1)),
-            [*limits, Line(order, psi, style="dots")],
-        ),
-        Chart(
-            "Mean score",
-            x,
-            Axis("Points", min(means) - 5, max(means) + 5),
-            [Line(order, means, style="dots")],
-        ),
-    )
-
-
-def _shift_panel(name: str, rows: list[Row]) -> Markup:
-    rows = [row | {"#": number} for number, row in enumerate(rows, 1)]
-    bars = [
-        Bar(row["#"] + side, row["#"] + side + 0.4, row[which], is_apart=which == "actual")
-        for row in rows
-        for side, which in ((-0.4, "expected"), (0.0, "actual"))
-    ]
-    chart = Chart(
-        f"Share of rows in each bin of {name}",
-        Axis("Bin", 0, max(len(rows) + 1, 5)),
-        Axis("Share of rows", high=max(bar.height for bar in bars), percent=True),
-        [Line([], [], "Development"), Line([], [], "Now")],
-        bars=bars,
-    )
-    psi = sum(row["psi"] for row in rows)
-    bins = table(*grid(rows, "# bin expected actual psi"))
-    return panel(name, f"PSI {decimal(psi)}: {verdict(psi)}.", bins, charts(chart))
-
-
 def _scale(card: Card) -> Markup:
     """A row for each doubling of the odds, over the scores that the card can give."""
     rules = card.rules
@@ -253,7 +192,8 @@ def _method(card: Card) -> Markup:
         "class, both shares gain that of half a case.",
         f"Selection. A column needs an information value of {rules.min_iv:g}"
         f"{', and more than chance would give it' if rules.min_iv else ''}. Of two whose weights "
-        f"of evidence have a correlation above {rules.max_correlation:g}, the weaker is dropped.",
+        f"of evidence have a correlation above {rules.max_correlation:g}, the weaker is dropped. "
+        "So is a column that the fit has no use for.",
         f"Fit. Logistic regression on the weights of evidence, with {penalty}. No coefficient may "
         "be above 0, so points never run against a column's own trend.",
         "Points. The columns share the intercept, and each bin's points are rounded. Probabilities "

@@ -6,7 +6,7 @@ from oddsmith.arrays import BoolArray, FloatArray
 from oddsmith.credit.evidence import Totals
 
 RISES, FALLS = 0, 1
-SHAPES = {
+SHAPES: dict[str, list[tuple[int, ...]]] = {
     "monotone": [(RISES,), (FALLS,)],
     "rising": [(RISES,)],
     "falling": [(FALLS,)],

@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from oddsmith.credit.partition import SHAPES
 from oddsmith.errors import InputError, unknown_name
 
@@ -41,6 +43,8 @@ class Rules(NamedTuple):
         for name in "bins", "reason_texts":
             if not isinstance(getattr(self, name), Mapping | None):
                 raise InputError(f"{name} must be a mapping from the names of columns.")
+        if any(isinstance(key, bool | np.bool_) for key in listed(self.categorical)):
+            raise InputError("categorical takes the names or positions of columns, not a mask.")
         for shape in self.shape.values() if isinstance(self.shape, Mapping) else [self.shape]:
             if not isinstance(shape, str) or shape not in SHAPES:
                 raise unknown_name("shape", shape, SHAPES)

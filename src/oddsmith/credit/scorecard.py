@@ -252,7 +252,10 @@ class Scorecard(Classifier):
 
     @property
     def feature_names_in_(self) -> Array:
-        return np.array([each.name for each in self._card.record.studies], object)
+        names = [each.name for each in self._card.record.studies]
+        if names == [f"x{position}" for position in range(len(names))]:
+            raise AttributeError("There are no feature_names_in_, because X had no column names.")
+        return np.array(names, object)
 
     def decision_function(self, X: Any, offset: Any = None) -> FloatArray:
         """The unrounded log-odds of `classes_[1]`."""
@@ -293,7 +296,7 @@ class Scorecard(Classifier):
                     f"X has {columns.width} features, but Scorecard is expecting "
                     f"{self.n_features_in_} features as input."
                 )
-            columns.names = tuple(self.feature_names_in_)
+            columns.names = tuple(each.name for each in self._record.studies)
         return columns
 
     @property

@@ -137,3 +137,7 @@ def scale_sentence(card: Card) -> str:
         f"Scores run from {lowest} to {highest}, and higher is safer: {rules.base_score:g} means "
         f"{rules.base_odds:g} good to 1 bad, and {rules.pdo:g} more points double the odds."
     )
+
+
+def numbered(rows: list[Row]) -> list[Row]:
+    return [{"#": number, **row} for number, row in enumerate(rows, 1)]

@@ -14,14 +14,17 @@ from oddsmith.credit.points import Placed
 from oddsmith.credit.sheets import Row, as_json, frame, grid, rows_of
 from oddsmith.encoding.factors import Factor
 from oddsmith.errors import InputError
-from oddsmith.files import FilePath
 from oddsmith.report.grid import Grid
 from oddsmith.report.shown import Shown
 from oddsmith.report.wording import decimal
 
 SCORE, UNSEEN, UNDATED = "(score)", "(unseen)", "(no date)"
+COLUMNS = "variable psi verdict mean_points unseen"
 WATCH, SHIFTED = 0.1, 0.25
-LIMITS = f"By convention a PSI under {WATCH} is stable, and one over {SHIFTED} has shifted."
+LIMITS = (
+    f"By convention a PSI under {WATCH} is stable, and one over {SHIFTED} has shifted. "
+    '"Few rows" means that chance alone exceeds the figure more than once in a hundred times.'
+)
 
 
 class _Spread(NamedTuple):
@@ -70,13 +73,20 @@ class Stability(Shown):
             )
             actual = counts(places, len(bins))
             spreads.append(_Spread(study.name, bins, expected, actual, term.by_bin(term.points)))
-        sums = sum(each.actual @ each.points for each in spreads[1:])
-        return cls(card, spreads, labels, np.asarray(sums), row_weight(weights))
+        sums = np.sum(
+            [each.actual @ each.points for each in spreads if each.points is not None], axis=0
+        )
+        return cls(card, spreads, labels, sums, row_weight(weights))
 
     @property
     def psi(self) -> float:
         """Of the score, over all the rows."""
         return self.column_rows()[0]["psi"]
+
+    @property
+    def verdict(self) -> str:
+        """On the score: "stable", "watch", "shifted", or "few rows" if chance could explain it."""
+        return self.column_rows()[0]["verdict"]
 
     def table(self) -> Any:
         """A frame with the PSI of the score and of each column, and the rows with unseen values."""
@@ -91,12 +101,6 @@ class Stability(Shown):
         if not self._periods:
             raise InputError("There are no periods, because `monitor` was given no `date`.")
         return frame(self.period_rows())
-
-    def report(self, path: FilePath) -> None:
-        """Write one self-contained HTML page."""
-        from oddsmith.credit.document import write_stability_report
-
-        write_stability_report(path, self._card, self)
 
     def to_dict(self) -> dict[str, Any]:
         rows = {
@@ -146,10 +150,21 @@ class Stability(Shown):
                 "variable": spread.name,
                 "count": float(actual.sum()),
                 "psi": psi,
-                "verdict": verdict(psi),
+                "verdict": self._verdict(psi, spread.expected, actual),
                 "mean_points": float(total / actual.sum()),
                 "unseen": 0.0 if is_score else float(actual[-1]),
             }
+
+    def _verdict(self, psi: float, expected: FloatArray, actual: FloatArray) -> str:
+        from scipy.special import chdtri
+
+        if psi < WATCH:
+            return "stable"
+        freedom = np.count_nonzero(expected + actual) - 1
+        unit = self._card.record.row_weight / expected.sum() + self._row / actual.sum()
+        if psi < unit * chdtri(freedom, 0.01):
+            return "few rows"
+        return "watch" if psi <= SHIFTED else "shifted"
 
     def period_summary(self) -> Grid | None:
         """For each period, the score and the column that moved most."""
@@ -163,13 +178,9 @@ class Stability(Shown):
 
     def _parts(self) -> list[str | Grid]:
         parts = [
-            f"The score's PSI against development is {decimal(self.psi)}: {verdict(self.psi)}.",
-            grid(self.column_rows(), "variable psi verdict mean_points unseen"),
+            f"The score's PSI against development is {decimal(self.psi)}: {self.verdict}.",
+            grid(self.column_rows(), COLUMNS),
             self.period_summary(),
             LIMITS,
         ]
         return [part for part in parts if part is not None]
-
-
-def verdict(psi: float) -> str:
-    return "stable" if psi < WATCH else "watch" if psi <= SHIFTED else "shifted"

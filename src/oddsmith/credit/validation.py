@@ -184,12 +184,16 @@ def cross_validate(
     """Each row is scored by a card that was developed, as `card` was, on the other folds."""
     if not isinstance(folds, Integral) or not 2 <= folds <= FEWEST_CASES:
         raise InputError(f"The folds must number from 2 to {FEWEST_CASES}, not {folds!r}.")
+    counted = slice(None) if applicants.weights is None else applicants.weights > 0
+    if np.bincount(applicants.is_bad[counted]).min() < FEWEST_CASES:
+        raise InputError(
+            f"Folds need {FEWEST_CASES} rows of good cases and {FEWEST_CASES} of bad, since a row "
+            "goes to one fold whatever its weight. Give one row for each applicant."
+        )
     parts, n_rows = _deal(applicants, folds), len(applicants.is_bad)
     log_odds, points, ginis = np.empty(n_rows), np.empty(n_rows, np.int64), []
     for part in range(folds):
         held_out, rest = parts == part, applicants.take(parts != part)
-        if not (rest.totals.goods and rest.totals.bads):
-            raise InputError("Folds need good and bad cases that are spread over several rows.")
         rows = applicants.take(held_out)
         log_odds[held_out], points[held_out] = _score_like(card, rest, rows)
         ginis.append(2 * Ranking.of(log_odds[held_out], rows.is_bad, rows.weights).auc().value - 1)
@@ -217,13 +221,13 @@ def validate_out_of_time(
     else:
         start = days_of([since], "The first date to test on")[0]
     is_dated = in_days or are_dates(dates.values) or isinstance(dates.values[0], str)
-    start_text = day_text(start) if is_dated else level_text(start)
+    start_text = day_text(start) if is_dated or isinstance(since, str) else level_text(start)
     early, late = applicants.take(days < start), applicants.take(days >= start)
     early.refuse_few_cases(f"The rows before {start_text} have")
     late.refuse_few_cases(f"The rows from {start_text} on have")
     method = (
         f"Out of time: the {len(late.is_bad):,} rows from {start_text} on, under a card developed "
-        f"on the {len(early.is_bad):,} before."
+        f"in the same way on the {len(early.is_bad):,} before."
     )
     return _for_population(card, method, _score_like(card, early, late), late)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -68,7 +69,7 @@ class Bins(ColumnTerm, tag="bins", frozen=True, dict=True):
         return self.column
 
     @cached_property
-    def level_bins(self) -> dict[str, int]:
+    def level_bins(self) -> dict[Any, int]:
         return {level: place for place, group in enumerate(self.groups or ()) for level in group}
 
     @property
