@@ -33,6 +33,8 @@ def fit(
         float,
         Option(metavar="SHARE", help="From 0 for ridge to 1 for the lasso, which selects columns."),
     ] = 0.0,
+    bits: options.Bits = None,
+    interactions: options.Interactions = None,
     report: options.Report = None,
     json: options.Json = False,
 ) -> None:
@@ -40,14 +42,18 @@ def fit(
     _check_penalty(C, l1_ratio)
     options.check_outputs(output, report, inputs=[data])
 
+    from oddsmith.cli.fit_hashing import for_hashing
     from oddsmith.cli.fit_summary import Summary
     from oddsmith.cli.training import Roles, read_training
 
     roles = Roles(target, event, weight, drop or [], keep or [], categorical or [])
     training = read_training(data, reading, roles)
+    hashing = None
+    if bits is not None or interactions:
+        training, hashing = for_hashing(training, bits, interactions or [], reading.keep_case)
     for sentence in training.notes:
         note(sentence)
-    summary = Summary(training, C, l1_ratio)
+    summary = Summary(training, C, l1_ratio, hashing)
     for sentence in summary.warnings:
         note(sentence)
     # Files first, so that a closed pipe, as from `| head`, cannot cost the model.

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from oddsmith.arrays import BoolArray
+from oddsmith.cli.fit_hashing import Hashing
 from oddsmith.cli.terminal import counted, progress, show
 from oddsmith.cli.training import Training
 from oddsmith.encoding.factors import level_text
@@ -36,13 +37,17 @@ class Figures(NamedTuple):
 
 
 class Summary:
-    def __init__(self, training: Training, C: float | None, l1_ratio: float) -> None:
+    def __init__(
+        self, training: Training, C: float | None, l1_ratio: float, hashing: Hashing | None = None
+    ) -> None:
         """Tune unless `C` is given, fit, and measure."""
+        self._options = hashing.options if hashing else training.options()
+        self._is_hashed = hashing is not None
         with progress("Fitting") as advance, training.cells.naming_lines():
             problem = Problem.of(
                 training.features,
                 training.labels,
-                Options(**training.options()),
+                Options(**self._options),
                 sample_weight=training.weights,
                 event=training.event,
                 is_penalised=np.inf != C,
@@ -52,6 +57,7 @@ class Summary:
         self.is_tuned = C is None
         self.warnings = [f"Warning: {each}" for each in result.fit.warnings]
         encoder = msgspec.structs.replace(problem.encoder, readings=training.readings)
+        encoder = hashing.with_case_rule(encoder) if hashing else encoder
         self.model = replace(result.fit.model, encoder=encoder, target=training.labels.name)
 
         held = problem.targets.take(result.held_out)
@@ -60,14 +66,13 @@ class Summary:
         # Within a part the baseline ranks nothing. Only the parts' slightly unequal shares do.
         self.baseline = Figures(guess.log_loss, 0.5, guess.accuracy)
         self._totals = problem.targets.class_totals()
-        self._common = _common_features(problem)
+        # A slot has no name to put in a sentence.
+        self._common = np.zeros(encoder.n_features, bool) if hashing else _common_features(problem)
 
     def save(self, path: Path) -> None:
         """With the arguments under which `LogisticRegression` would fit the same model."""
         penalty = {"C": self.C, "l1_ratio": self.l1_ratio}
-        arguments = {
-            name: to_json(each) for name, each in (self.training.options() | penalty).items()
-        }
+        arguments = {name: to_json(each) for name, each in (self._options | penalty).items()}
         write_model(path, self.model, "LogisticRegression", {"arguments": arguments})
 
     def show(self) -> None:
@@ -152,7 +157,7 @@ class Summary:
         size = (
             f"{significant(self.C)}, chosen by cross-validation" if self.is_tuned else f"{self.C:g}"
         )
-        scale = " on standardised numbers" if self.training.is_table else ""
+        scale = " on standardised numbers" if self._options.get("standardize") else ""
         return f"{kind}{scale}, C = {size}"
 
     def _validation(self) -> str:
@@ -162,13 +167,15 @@ class Summary:
 
     def _kept(self) -> list[str]:
         encoder, used = self.model.encoder, np.abs(self.model.coef).max(axis=0) > 0
-        if encoder.terms is None:
+        if encoder.terms is None or self._is_hashed:
             return [encoder.feature_name(feature) for feature in np.flatnonzero(used).tolist()]
         kept = {term.subject for term, span in encoder.spans() if used[span].any()}
         return [name for name in encoder.column_names if name in kept]
 
     def _selection(self) -> str:
         kept = self._kept()
+        if self._is_hashed:
+            return f"It kept {counted(len(kept), 'slot')}."
         count = f"It kept {len(kept):,} of {counted(self.model.encoder.width, 'column')}"
         return f"{count}: {listing(kept, MOST_KEPT_NAMES)}." if kept else f"{count}."
 
@@ -177,5 +184,7 @@ def _common_features(problem: Problem) -> BoolArray:
     """The numbers, and the levels that 1% of the rows, or 100 rows, hold."""
     sums = problem.rows.moments.plain
     shares = problem.rows.design.centre + sums[:-1] / sums[-1]
-    is_number = np.arange(len(shares)) < problem.encoder.n_numbers
-    return is_number | (shares >= min(0.01, 100 / problem.matrix.n_rows))
+    common = np.arange(problem.encoder.n_features) < problem.encoder.n_numbers
+    fitted = slice(None) if problem.features is None else problem.features
+    common[fitted] |= shares >= min(0.01, 100 / problem.matrix.n_rows)
+    return common

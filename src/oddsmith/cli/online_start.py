@@ -14,7 +14,7 @@ from oddsmith.model.file import damaged, read_model
 from oddsmith.online.learner import KIND, Learner
 from oddsmith.online.reading import RowReader
 from oddsmith.online.schema import Roles, crosses_in, settle
-from oddsmith.online.settings import BITS, Settings
+from oddsmith.online.settings import Settings
 from oddsmith.online.stream import Stream
 from oddsmith.tables.cells import Cells
 from oddsmith.tables.names import find_column, find_columns
@@ -43,8 +43,7 @@ def begin(stream: Stream, options: FileOptions, request: Request) -> tuple[Learn
         _refuse_changes(learner, head, options, request._replace(roles=roles))
     else:
         roles = _found(request.roles, head, options, None)
-        bits = BITS if request.bits is None else request.bits
-        encoder, classes, notes = settle(head, options, roles, bits, stream.head_faults)
+        encoder, classes, notes = settle(head, options, roles, request.bits, stream.head_faults)
         labels = np.array(classes, object if isinstance(classes[0], str) else None)
         learner = Learner.new(encoder, labels, settings, _arguments(encoder.terms), roles.target)
         for sentence in dict.fromkeys([*head.notes, *notes]):

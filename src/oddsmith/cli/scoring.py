@@ -10,6 +10,7 @@ import polars as pl
 
 from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.cli.terminal import counted
+from oddsmith.encoding.bins import UNSEEN_RULE, card_terms
 from oddsmith.encoding.encoder import Encoded
 from oddsmith.errors import InputError
 from oddsmith.model.model import Model
@@ -58,12 +59,17 @@ class FileScorer:
         self._blank.update({name: int(rows.sum()) for name, rows in encoded.blank.items()})
 
     def _example(self, table: Table, name: str, row: int) -> str:
-        return str(table.frame[row, self._encoder.column_names.index(name)])[:40]
+        value = table.frame[row, self._encoder.column_names.index(name)]
+        return "" if value is None else str(value)[:40]
 
     def notes(self) -> list[str]:
         notes = [*self._notes, *sentences(self._remarks, self._ignored)]
         if self._unseen:
-            notes.append("Categories that the model never saw add 0 to the log-odds:")
+            notes.append(
+                f"Values that the card never saw score {UNSEEN_RULE}:"
+                if card_terms(self._encoder.terms)
+                else "Categories that the model never saw add 0 to the log-odds:"
+            )
             notes += [
                 f"  {name!r}: {counted(count, 'row')}, such as {self._examples[name]!r}"
                 for name, count in self._unseen.items()

@@ -71,7 +71,7 @@ class Hashed(BaseTerm, tag="hashed", frozen=True, dict=True):
 
     @property
     def subject(self) -> str:
-        return "hashed features"
+        return f"hashed({', '.join([*self.columns[:3], *['...'] * (len(self.columns) > 3)])})"
 
     def known_levels(self) -> dict[str, list[str]]:
         return {name: [] for name in (self.categories if self.namespaces is None else self.columns)}

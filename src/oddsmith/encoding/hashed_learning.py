@@ -5,10 +5,10 @@ from itertools import combinations
 from numbers import Integral
 from typing import Any
 
-from oddsmith.encoding.columns import Columns
+from oddsmith.encoding.columns import Columns, SparseColumns
 from oddsmith.encoding.encoder import Encoder
 from oddsmith.encoding.hashed import Hashed
-from oddsmith.encoding.hashing import MOST_BITS, Cross
+from oddsmith.encoding.hashing import BITS, MOST_BITS, Cross
 from oddsmith.encoding.kinds import readings_of
 from oddsmith.encoding.learning import _positions, column_position
 from oddsmith.errors import InputError
@@ -18,9 +18,11 @@ MOST_COLUMNS = 100_000
 
 
 def learn_hashed_encoder(
-    columns: Columns, bits: int, *, categorical: Any = None, interactions: Any = None
+    columns: Columns, bits: int | None, *, categorical: Any = None, interactions: Any = None
 ) -> Encoder:
     """Text columns and those in `categorical` are categories, and the rest are numbers."""
+    if isinstance(columns, SparseColumns):
+        raise InputError("A sparse matrix is already features, so it is not hashed or crossed.")
     if columns.width > MOST_COLUMNS:
         raise InputError(f"X has {columns.width:,} columns. The limit to hash is {MOST_COLUMNS:,}.")
     names = [columns.name(position) for position in range(columns.width)]
@@ -40,6 +42,8 @@ def learn_hashed_encoder(
 
 
 def checked_bits(bits: Any) -> int:
+    if bits is None:
+        return BITS
     if isinstance(bits, bool) or not isinstance(bits, Integral) or not 1 <= int(bits) <= MOST_BITS:
         raise InputError(f"bits must be a whole number from 1 to {MOST_BITS}, not {bits!r}.")
     return int(bits)

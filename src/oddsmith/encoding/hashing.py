@@ -11,7 +11,7 @@ from zlib import crc32
 
 from oddsmith.encoding.factors import level_text
 
-MOST_BITS = 28
+BITS, MOST_BITS = 22, 28
 MOST_FEATURES_IN_ROW = 1_000_000
 SMALL = 1 / 16
 

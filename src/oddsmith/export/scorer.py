@@ -27,7 +27,9 @@ _MOST_OPTIONAL = 200
 
 def load_scorer(path: FilePath) -> "Scorer":
     """Read any model file as a Scorer, without importing scikit-learn or Numba."""
-    return Scorer(read_model(path).model)
+    from oddsmith.export.card_scorer import scorer_for
+
+    return scorer_for(read_model(path).model)
 
 
 class Scorer:

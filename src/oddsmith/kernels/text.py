@@ -115,7 +115,7 @@ def _last_bytes(word: int, count: int) -> int:
 
 @inlined_kernel
 def _lower(word: int) -> int:
-    """Adding to each byte's low seven bits carries into the eighth if it is at least A, or past Z."""
+    """The sums carry into a byte's top bit if it is at least A, and if it is past Z."""
     low = word & (0x7F * _EVERY_BYTE)
     is_upper = (low + 0x3F * _EVERY_BYTE) & ~(low + 0x25 * _EVERY_BYTE) & ~word
     return word | ((is_upper >> 2) & (_CASE_BIT * _EVERY_BYTE))

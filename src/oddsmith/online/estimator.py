@@ -11,6 +11,7 @@ from oddsmith.encoding.encoder import Encoded, Encoder
 from oddsmith.encoding.factors import level_text
 from oddsmith.encoding.hashed import Hashed
 from oddsmith.encoding.hashed_learning import checked_bits, learn_hashed_encoder
+from oddsmith.encoding.hashing import BITS
 from oddsmith.encoding.labels import check_weights, encode_labels
 from oddsmith.errors import InputError, listing
 from oddsmith.estimators.arguments import from_json, to_json
@@ -23,7 +24,7 @@ from oddsmith.online.events import Events, as_events, hashed_events, refuse_unme
 from oddsmith.online.ftrl import LARGEST_VALUE, LARGEST_WEIGHT, Batch
 from oddsmith.online.learner import KIND, Learner
 from oddsmith.online.naming import Weight
-from oddsmith.online.settings import BITS, Settings
+from oddsmith.online.settings import Settings
 from oddsmith.online.validation import Validation
 from oddsmith.rows.matrix import Matrix
 from oddsmith.rows.sparse import Sparse

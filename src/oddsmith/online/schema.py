@@ -44,7 +44,9 @@ class Schema(NamedTuple):
     notes: list[str]
 
 
-def settle(head: Cells, options: FileOptions, roles: Roles, bits: int, faults: Faults) -> Schema:
+def settle(
+    head: Cells, options: FileOptions, roles: Roles, bits: int | None, faults: Faults
+) -> Schema:
     classes, label_reading = _classes(head, options, roles, faults)
     term, readings, notes = (_namespaces if head.is_vw else _columns)(head, options, roles, faults)
     hashed = Hashed(checked_bits(bits), **term)

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, Self
 
 from oddsmith.errors import InputError
 
-BITS = 22
 MOST_LISTED = 200
 _RANGES = {
     "learning_rate": (1e-12, 1e6),
