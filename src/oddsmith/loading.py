@@ -12,6 +12,9 @@ _HOMES = {
     "LogisticRegression": "oddsmith.estimators.logistic",
     "LogisticRegressionCV": "oddsmith.estimators.cross_validated",
     "LogitResult": "oddsmith.inference.result",
+    "GradientDescent": "oddsmith.learn.fast.estimator",
+    "OnlineLogisticRegression": "oddsmith.online.estimator",
+    "Scorecard": "oddsmith.credit.scorecard",
 }
 
 

@@ -9,7 +9,15 @@ from typing import Annotated
 import typer
 
 from oddsmith import __version__
+from oddsmith.cli.evaluate import evaluate
+from oddsmith.cli.export import export
+from oddsmith.cli.fit import fit
 from oddsmith.cli.learn import learn
+from oddsmith.cli.logit import logit
+from oddsmith.cli.monitor import monitor
+from oddsmith.cli.online import online
+from oddsmith.cli.predict import predict
+from oddsmith.cli.scorecard import scorecard
 from oddsmith.cli.terminal import note
 from oddsmith.errors import InputError
 
@@ -38,7 +46,8 @@ def oddsmith(
     """Logistic regression: the exact answer on raw data, with no tuning."""
 
 
-app.command()(learn)
+for command in fit, predict, evaluate, export, logit, scorecard, monitor, online, learn:
+    app.command()(command)
 
 
 def main(arguments: list[str] | None = None) -> None:

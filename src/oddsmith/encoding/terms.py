@@ -5,6 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from oddsmith.arrays import BoolArray
+from oddsmith.encoding.bins import Bins
+from oddsmith.encoding.hashed import Hashed
 from oddsmith.encoding.levels import level_places, not_a_level, number_levels
 from oddsmith.encoding.products import Product
 from oddsmith.encoding.protocol import ColumnTerm, Source
@@ -98,4 +100,4 @@ class Category(ColumnTerm, tag="category", frozen=True, dict=True):
                 found[self.column] = rows
 
 
-Term = Number | MissingFlag | Category | Product
+Term = Number | MissingFlag | Category | Product | Bins | Hashed

@@ -13,6 +13,8 @@ LARGEST_BLOCK = 4096
 LARGEST_PART = 1024
 # What even a first sketch may cost, in passes, if it holds every wanted coefficient.
 WHOLE_ALLOWANCE = 12
+# What a partial sketch costs beside its block, in passes: the diagonal, and corrections lost.
+PART_PASSES = 5
 ROWS_PER_COEFFICIENT = (3, 5, 8, 12, 20, 40, 80, 160, 320)
 # From this many, a sample's curvature is within a small factor of the truth in every direction.
 FAITHFUL_ROWS = 12
@@ -77,7 +79,7 @@ class Planner(NamedTuple):
             if larger.cost > allowance and size > 2 * costs.n_dense + 32:
                 break
             plan, size = larger, 2 * size
-        return plan._replace(has_room=False, is_faithful=False, cost=plan.cost + costs.one_pass)
+        return plan._replace(has_room=False, is_faithful=False, cost=plan.cost + PART_PASSES * costs.one_pass)
 
     def _priced(
         self, n_rows: int, size: int, *, pooled: bool = False, thinly: bool = False

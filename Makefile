@@ -1,0 +1,44 @@
+# Each target sets up what it needs in .venv, from Python 3.11 or newer.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt
+KERNELS := $(wildcard src/oddsmith/kernels/*.py)
+
+.PHONY: demo test lint schema constraints
+
+demo: .venv/installed
+	$(BIN)/oddsmith fit examples/german_credit.csv --target risk --event bad -o .venv/model.json
+
+test: .venv/installed-dev .venv/kernels
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+schema: .venv/installed
+	$(BIN)/python -c 'import json, oddsmith.model.file as f; print(json.dumps(f.schema(), indent=2))' \
+		> docs/model.schema.json
+
+constraints: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --upgrade \
+		--no-header --no-annotate pyproject.toml -o constraints.txt
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check uv
+
+.venv/installed: $(BIN)/uv pyproject.toml constraints.txt
+	$(INSTALL) -e .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(INSTALL) -e '.[dev]'
+	touch $@
+
+# Numba's cache does not notice an edit to a kernel that another kernel calls.
+.venv/kernels: $(BIN)/uv $(KERNELS)
+	rm -f src/oddsmith/kernels/__pycache__/*.nb[ic]
+	touch $@
