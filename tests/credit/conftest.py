@@ -60,7 +60,7 @@ def _holds(label, value):
     if label.endswith(" (special)"):
         return value == float(label.split()[0])
     if isinstance(value, str | bool):
-        return str(value) in label.split(" | ") or ("rare values" in label and value in "pqrstu")
+        return str(value) in label.split(" | ")
     words = label.split()
     low = -np.inf if words[0] == "<" else float(words[-1] if words[0] == ">=" else words[0])
     return low <= value < (np.inf if words[0] == ">=" else float(words[-1])) and value > -888

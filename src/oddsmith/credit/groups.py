@@ -14,7 +14,7 @@ from oddsmith.credit.rules import Rules, listed
 from oddsmith.encoding.factors import Factor, level_text
 from oddsmith.errors import InputError, listing
 
-_MOST_RARE_NAMED = 5
+_MOST_RARE_NAMED = 30
 
 
 def lay_out_groups(name: str, factor: Factor, applicants: Applicants, rules: Rules) -> Layout:

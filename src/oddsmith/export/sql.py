@@ -67,7 +67,7 @@ def to_sql(model: Model, table: str = "data", dialect: str = "sqlite") -> str:
     layers = (_logistic if model.is_binary else _softmax)(model, scores, writer, names)
     if card_terms(model.encoder.terms):
         card = _points_and_reasons(model, writer, names)
-        layers = [layers[0] | card[0], *card[1:-1], card[-1] | layers[1]]
+        layers = [layers[0] | card[0], *card[1:-1], layers[1] | card[-1]]
     columns = [*(each.name for each in recipe.inputs), *(name for each in layers for name in each)]
     _check_columns(columns, engine)
     return _query(layers, writer.table(table), writer) + "\n"
