@@ -30,17 +30,28 @@ def hashed_term(encoder: Encoder) -> Hashed | None:
     return None
 
 
+def hasher_of(encoder: Encoder) -> "RecordHasher | None":
+    """Kept with the Encoder's cached properties, since making it costs more than one event."""
+    cache = encoder.__dict__
+    if "hasher" not in cache:
+        term = hashed_term(encoder)
+        cache["hasher"] = term and RecordHasher(encoder, term)
+    return cache["hasher"]
+
+
 class _Category:
     def __init__(self, column: Input, term: Hashed) -> None:
-        self._column, self._term, self._level = column, term, level_reader(column)
+        self._column, self._level = column, level_reader(column)
+        self._keep_case, self._blanks = term.keep_case, term.blanks
+        self._is_verbatim = column.reading is None
         self._seed = text_key(f"{column.name}=")
 
     def features(self, value: Any) -> list[Feature]:
-        level = self._level(value)
+        level = value if type(value) is str and self._is_verbatim else self._level(value)
         if level is None or value in self._column.missing:
             return []
-        hashed = token(level, self._term.keep_case)
-        return [] if hashed in self._term.blanks else [(crc32(hashed, self._seed), 1.0)]
+        hashed = token(level, self._keep_case)
+        return [] if hashed in self._blanks else [(crc32(hashed, self._seed), 1.0)]
 
     def names(self, value: Any) -> list[str]:
         return [
@@ -53,6 +64,8 @@ class _Number:
         self._column, self._key = column, text_key(column.name)
 
     def features(self, value: Any) -> list[Feature]:
+        if type(value) in (float, int) and -1e308 < value < 1e308 and not self._column.missing:
+            return number_features(self._key, float(value))
         number = read_number(value, self._column)
         if isinf(number):
             raise InputError(f"{self._column.name!r} is infinite.")

@@ -52,6 +52,8 @@ def level_reader(column: Input) -> Callable[[Any], str | None]:
 
 def read_number(value: Any, column: Input) -> float:
     """NaN if the value is missing."""
+    if value is None:
+        return nan
     if type(value) is not float:
         _refuse_collection(value, column)
         try:

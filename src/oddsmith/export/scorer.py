@@ -14,13 +14,13 @@ from oddsmith.errors import InputError
 from oddsmith.export.describing import describe, is_plain
 from oddsmith.export.evaluating import Evaluator, evaluator, inputs_of
 from oddsmith.export.recipe import Input, Lookup, Part, Recipe, Slope, pick
-from oddsmith.export.record_hashing import RecordHasher, hashed_term
+from oddsmith.export.record_hashing import RecordHasher, hasher_of
 from oddsmith.export.records import as_record, read_number
 from oddsmith.files import FilePath
 from oddsmith.model.file import read_model
 from oddsmith.model.model import Model
 
-_MOST_REMEMBERED = 4_096
+_MOST_REMEMBERED = 10_000
 # With more keys than this, it is quicker to go through those that a record has.
 _MOST_OPTIONAL = 200
 
@@ -69,8 +69,7 @@ class Scorer:
 
 def _score_functions(model: Model) -> list[Callable[[Any], float]]:
     scores = range(len(model.coef))
-    if term := hashed_term(model.encoder):
-        hasher = RecordHasher(model.encoder, term)
+    if hasher := hasher_of(model.encoder):
         return [_HashedScore(model, hasher, score).of for score in scores]
     recipe, by_position = describe(model), model.encoder.names is None
     return [_Score(recipe, score, by_position).of for score in scores]
@@ -131,7 +130,7 @@ class _HashedScore:
         self._hasher, self._bits, self._crosses = hasher, hasher.term.bits, hasher.term.crosses
         self._intercept = float(model.intercept[score])
         self._coef: Any = np.ascontiguousarray(model.coef[score], np.float64).data
-        self._crossed = set(chain(*self._crosses))
+        self._crossed, self._numbers = set(chain(*self._crosses)), set(hasher.term.numbers)
         self._parts: list[tuple[str, dict[Any, float]]] = [(name, {}) for name in hasher.columns]
         self._is_irregular = hasher.term.namespaces is not None or (
             hasher.term.optional and len(hasher.columns) > _MOST_OPTIONAL
@@ -159,9 +158,9 @@ class _HashedScore:
 
     def _part(self, name: str, value: Any, parts: dict[Any, float]) -> float:
         part = self._sum(self._hasher.columns[name].features(value))
-        # Fractions seldom recur. 0 and 1 are equal to False and True, which are other categories.
-        is_exact = value not in (0, 1) if type(value) is int else False
-        if type(value) is str or value is None or is_exact:
+        # Fractions seldom recur. As categories, 0 and 1 are not the False and True that they equal.
+        is_whole = type(value) in (int, bool) and (name in self._numbers or value not in (0, 1))
+        if type(value) is str or value is None or is_whole:
             if len(parts) >= _MOST_REMEMBERED:
                 parts.clear()
             parts[value] = part

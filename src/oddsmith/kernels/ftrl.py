@@ -3,7 +3,7 @@
 A coordinate's inverse rate is the paper's (beta + sqrt(n)) / alpha while its values stay within
 ±1. Once they reach a size s, it is s * (s * beta + sqrt(n)) / alpha: the paper's, for x / s.
 
-With `shares_step`, the k features of a row share one step: n grows by k times the squared
+With `shares_step`, the k features of a row share one step: n grows by about k times the squared
 gradient. Their first steps all go the same way, so sqrt(n) also starts in proportion to k.
 """
 
@@ -27,6 +27,8 @@ ROWS, WEIGHT, LOSS, PREDICTED, OBSERVED = range(5)
 Rates = tuple[float, float, float, float]
 """1 / alpha, beta, l1 and l2."""
 
+# With fewer, short rows would learn faster, but their weights would go on jittering by a tenth.
+_LEAST_CROWD = 12.0
 _CROWD_DAMPING = 1 / 6
 _LOOK_AHEAD = 48
 
@@ -111,7 +113,7 @@ def learn(
         if is_outgrown:
             score = bias + _rescale(state, columns[begin:end], values[begin:end], rates, current)
         residual = weights[row] * (_chance(score) - labels[row])
-        crowd = end - begin + 1.0 if shares_step else 1.0
+        crowd = end - begin + _LEAST_CROWD if shares_step else 1.0
         for entry in range(begin, end):
             own = np.uint32(columns[entry])
             gradient, scale = residual * state[own, PENDING], max(state[own, SCALE], 1.0)

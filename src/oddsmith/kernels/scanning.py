@@ -4,7 +4,7 @@ Only regular lines are read here. Any other gets a label of -1 and no features, 
 general readers, which know every spelling and can name a fault.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -72,8 +72,8 @@ class Fields(NamedTuple):
 
 
 @inlined_kernel
-def _joined(first: int, second: int) -> int:
-    return (np.int64(first) * 0x85EBCA6B + second) & 0xFFFFFFFF
+def _joined(first: int, second: int) -> Any:
+    return np.uint32(np.uint64(first) * np.uint64(0x85EBCA6B) + np.uint64(second))
 
 
 @inlined_kernel
@@ -315,4 +315,4 @@ def add_crosses(scan: Scan, crosses: IntArray, keys: IntArray, values: FloatArra
 @ordered_kernel
 def keys_to_slots(keys: IntArray, bits: int) -> None:
     for entry in range(len(keys)):
-        keys[entry] = np.uint32(keys[entry] * 0x9E3779B1) >> np.uint32(32 - bits)
+        keys[entry] = np.uint32(keys[entry] * np.uint64(0x9E3779B1)) >> np.uint32(32 - bits)

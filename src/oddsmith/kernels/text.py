@@ -114,10 +114,16 @@ def _last_bytes(word: int, count: int) -> int:
 
 
 @inlined_kernel
+def _plus(first: int, second: int) -> Any:
+    """The compiler assumes that signed arithmetic never overflows. Unsigned may wrap."""
+    return np.int64(np.uint64(first) + np.uint64(second))
+
+
+@inlined_kernel
 def _lower(word: int) -> int:
     """The sums carry into a byte's top bit if it is at least A, and if it is past Z."""
     low = word & (0x7F * _EVERY_BYTE)
-    is_upper = (low + 0x3F * _EVERY_BYTE) & ~(low + 0x25 * _EVERY_BYTE) & ~word
+    is_upper = _plus(low, 0x3F * _EVERY_BYTE) & ~_plus(low, 0x25 * _EVERY_BYTE) & ~word
     return word | ((is_upper >> 2) & (_CASE_BIT * _EVERY_BYTE))
 
 
@@ -145,7 +151,7 @@ def crc(begin: int, end: int, seed: int, keep_case: bool) -> int:
 def read_number(begin: int, end: int, has_point: bool) -> tuple[float, bool]:
     """The nearest float, and whether the text was a plain decimal. Empty text is NaN."""
     digits = _last_bytes(_word(begin) ^ (ZERO * _EVERY_BYTE), min(end - begin, 8))
-    others = ((digits + 6 * _EVERY_BYTE) | digits) & ~(0x0F * _EVERY_BYTE)
+    others = (_plus(digits, 6 * _EVERY_BYTE) | digits) & ~(0x0F * _EVERY_BYTE)
     if (others != 0) | (end - begin > 8):
         number, reached = _decimal(begin, has_point)
         return number, reached == end and number == number
@@ -161,7 +167,7 @@ def _digits(at: int, value: int, count: int) -> tuple[int, int, int]:
     """Append digits to `value`. `count` leaves out the leading zeros."""
     while np.uint64(byte(at) - ZERO) < 10:
         digit = byte(at) - ZERO
-        value = 10 * value + digit
+        value = 10 * value + digit if count < _MOST_DIGITS else value
         count += (count > 0) | (digit > 0)
         at += 1
     return at, value, count

@@ -1,9 +1,11 @@
 """`oddsmith.OnlineLogisticRegression`."""
 
+import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from sklearn.exceptions import DataConversionWarning
 
 from oddsmith.arrays import Array, FloatArray, IntArray
 from oddsmith.encoding.columns import Columns, SparseColumns, columns_of
@@ -16,7 +18,7 @@ from oddsmith.encoding.labels import check_weights, encode_labels
 from oddsmith.errors import InputError, listing
 from oddsmith.estimators.arguments import from_json, to_json
 from oddsmith.estimators.classifier import Classifier
-from oddsmith.export.record_hashing import RecordHasher, hashed_term
+from oddsmith.export.record_hashing import RecordHasher, hashed_term, hasher_of
 from oddsmith.model.file import Saved
 from oddsmith.model.model import Model
 from oddsmith.online.classes import two_classes
@@ -134,7 +136,7 @@ class OnlineLogisticRegression(Classifier):
         self, events: Events, encoder: Encoder | None, is_whole: bool
     ) -> tuple[Encoder, Sparse]:
         encoder = encoder or Encoder(0, (), (Hashed(checked_bits(self.bits), optional=True),))
-        term = _term(encoder)
+        term = _hasher(encoder).term
         hasher = _hasher(with_keys_of(events, encoder, term, self.categorical, self.interactions))
         if is_whole or len(events) >= _ENOUGH_TO_MEET_EVERY_KEY:
             refuse_unmet(events, hasher.encoder, hasher.term, self.categorical)
@@ -249,17 +251,16 @@ class OnlineLogisticRegression(Classifier):
 
 
 def _hasher(encoder: Encoder) -> RecordHasher:
-    return RecordHasher(encoder, _term(encoder))
-
-
-def _term(encoder: Encoder) -> Hashed:
-    if not (term := hashed_term(encoder)):
+    if not (hasher := hasher_of(encoder)):
         raise InputError("The model began with a sparse matrix, so it cannot take dicts.")
-    return term
+    return hasher
 
 
 def _labels(y: Any, n_rows: int, given: Any, learner: Learner | None) -> tuple[Array, IntArray]:
     """The two classes, and each row's place among them."""
+    if getattr(y, "ndim", 1) == 2 and y.shape[1] == 1:
+        message = "A column-vector y was passed when a 1d array was expected."
+        warnings.warn(DataConversionWarning(message), stacklevel=4)
     seen, codes = encode_labels(y, n_rows)
     declared = None if given is None else encode_labels(given, len(given))[0]
     if learner is None:

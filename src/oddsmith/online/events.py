@@ -13,7 +13,7 @@ from oddsmith.encoding.encoder import Encoder
 from oddsmith.encoding.hashed import Hashed
 from oddsmith.encoding.hashed_learning import MOST_COLUMNS, crosses_of
 from oddsmith.encoding.hashing import Feature
-from oddsmith.encoding.reading import Reading
+from oddsmith.encoding.reading import Kind, Reading
 from oddsmith.errors import InputError, unknown_name
 from oddsmith.export.record_hashing import RecordHasher
 from oddsmith.export.records import is_missing
@@ -24,7 +24,8 @@ Events = Sequence[Mapping[str, Any]]
 
 def as_events(X: Any) -> Events | None:
     """A dict is one event, unless each of its values is a column."""
-    if isinstance(X, Mapping):
+    # SciPy's dictionary of keys is a Mapping too.
+    if isinstance(X, Mapping) and not hasattr(X, "shape"):
         if X and all(np.ndim(each) == 1 for each in X.values()):
             if len(set(map(len, X.values()))) > 1:
                 raise InputError("The columns of X do not all have the same length.")
@@ -57,7 +58,7 @@ def with_keys_of(
         return encoder
     if len(known) > MOST_COLUMNS:
         raise InputError(f"The events have {len(known):,} keys. The limit is {MOST_COLUMNS:,}.")
-    kinds = {
+    kinds: dict[str, Kind] = {
         name: "text" if name in _listed(categorical) else _kind(value)
         for name, value in firsts.items()
     }
@@ -103,7 +104,7 @@ def _has_value(name: Any, value: Any) -> bool:
     return hasattr(value, "__len__") or not is_missing(value)
 
 
-def _kind(value: Any) -> Any:
+def _kind(value: Any) -> Kind:
     if isinstance(value, bool | np.bool_):
         return "boolean"
     if isinstance(value, date | np.datetime64):

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,8 +22,9 @@ from oddsmith.tables.delimited import open_delimited
 from oddsmith.tables.json_lines import json_frame, json_record
 from oddsmith.tables.source import Source
 
+_ZERO = np.zeros(1, np.int64)
 NO_FIELDS = Fields(
-    *np.zeros((4, 1), np.int64), np.full(1, np.inf), np.zeros(0), 0, 0, True, False, -1.0
+    _ZERO, _ZERO, _ZERO, _ZERO, np.full(1, np.inf), np.zeros(0), 0, 0, True, False, -1.0
 )
 """With these no line is regular, so a scan only finds the rows."""
 
@@ -42,12 +43,12 @@ class Lines(ABC):
     def scan(self, block: bytes, fields: Fields) -> Scan:
         padded = b"".join([bytes(PADDING), block, bytes(PADDING)])
         text = np.frombuffer(padded, np.uint8, len(block), PADDING)
-        n_rows = np.count_nonzero(text == LINE_FEED)
+        n_rows = int(np.count_nonzero(text == LINE_FEED))
         sizes = [n_rows + 1] * 5 + [self._most_features(len(block), n_rows, fields) + 4] * 3
         room = Scan(*map(np.empty, sizes, ("i8", "i8", "i1", "f8", "i8", "u4", "f8", "u4")))
         count = self._fill(text, fields, room)
         ends = count + 1, count + 1, count, count, count + 1, *[room.starts[count]] * 3
-        return Scan(*(array[:end] for array, end in zip(room, ends, strict=True)))
+        return Scan._make(array[:end] for array, end in zip(room, ends, strict=True))
 
     def _most_features(self, n_bytes: int, n_rows: int, fields: Fields) -> int:
         """`a ` makes one, and `a:5 ` two."""
@@ -167,7 +168,13 @@ class JsonLines(Lines):
         return pl.DataFrame(rows, {key: pl.String for row in rows for key in row})
 
 
-FORMATS = {"csv": Delimited, "tsv": Delimited, "vw": Vw, "libsvm": Vw, "jsonl": JsonLines}
+FORMATS: dict[str, Callable[[Source], Lines]] = {
+    "csv": Delimited,
+    "tsv": Delimited,
+    "vw": Vw,
+    "libsvm": Vw,
+    "jsonl": JsonLines,
+}
 
 
 def _with_line_feeds(block: bytes) -> bytes:

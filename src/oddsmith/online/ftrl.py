@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.arrays import Array, FloatArray, IntArray
 from oddsmith.kernels import ftrl
 from oddsmith.model.file import rising_places
 from oddsmith.online.settings import Settings
@@ -42,6 +42,11 @@ class SavedState(msgspec.Struct, forbid_unknown_fields=True):
     totals: tuple[int, float, float, float, float]
 
 
+def _typed(array: Array, kind: str) -> Array:
+    """Each other type, layout or read-only flag would be one more compilation."""
+    return np.require(array, kind, ["C", "W"])
+
+
 class Ftrl:
     def __init__(self, width: int, settings: Settings) -> None:
         self.width, self.settings = width, settings
@@ -60,7 +65,7 @@ class Ftrl:
             (starts, columns, values, _), labels, weights = batch.take(rows)
             values = np.ones(len(columns)) if values is None else values
             arrays = starts, columns, values, labels, weights
-            typed = map(np.require, arrays, ("i8", "i4", "f8", "i1", "f8"), ["CW"] * len(arrays))
+            typed = map(_typed, arrays, ("i8", "i4", "f8", "i1", "f8"))
             shares_step, kept = self.settings.learning_rate is None, self.settings.negative_rate
             ftrl.learn(self._state, *typed, self._rates, shares_step, kept, self._totals)
 
@@ -76,7 +81,7 @@ class Ftrl:
 
     def weights(self, columns: IntArray) -> FloatArray:
         found = np.empty(len(columns))
-        ftrl.weights_at(self._state, np.require(columns, "i4", "CW"), self._rates, found)
+        ftrl.weights_at(self._state, _typed(columns, "i4"), self._rates, found)
         return found
 
     @property

@@ -9,7 +9,7 @@ import numpy as np
 from oddsmith.arrays import Array, IntArray
 from oddsmith.encoding.encoder import Encoder
 from oddsmith.errors import InputError
-from oddsmith.export.record_hashing import RecordHasher, hashed_term
+from oddsmith.export.record_hashing import hashed_term, hasher_of
 from oddsmith.model.file import MOST_SPARSE_COEFFICIENTS, Saved
 from oddsmith.model.model import Model
 from oddsmith.online.ftrl import Batch, Ftrl, SavedState
@@ -57,8 +57,7 @@ class Learner:
 
     def learn(self, batch: Batch, records: Records) -> None:
         self.ftrl.learn(batch)
-        if self.names is not None and (term := hashed_term(self.model.encoder)):
-            hasher = RecordHasher(self.model.encoder, term)
+        if self.names is not None and (hasher := hasher_of(self.model.encoder)):
             self.names = updated_names(self.names, self.ftrl, batch.features, records, hasher)
 
     def refresh(self, columns: IntArray | None = None) -> Model:

@@ -93,7 +93,7 @@ def _columns(head: Cells, options: FileOptions, roles: Roles, faults: Faults) ->
     # Hashing as a category loses nothing, whatever a column that is blank so far turns out to be.
     numbers = [each for each in table.frame if each.dtype != pl.String and each.count()]
     identifiers = [each for each in numbers if each.name not in kept and is_identifier(each)]
-    counters = [each.name for each in identifiers if each.n_unique() == len(each)]
+    counters = [each.name for each in identifiers if (each.diff() > 0).all()]
     codes = [each.name for each in identifiers if each.name not in counters]
     names = [name for name in names if name not in counters]
     quantities = [each.name for each in numbers if each.name not in {*counters, *codes}]
@@ -150,7 +150,7 @@ def _classes(
 def _commonest_two(labels: pl.Series) -> list[Any]:
     counts = labels.drop_nulls().rename("label").value_counts()
     ranked, rows = counts.sort("count", "label", descending=True).iter_columns()
-    if rows[2:].sum() > max(1, _MOST_STRAY_LABELS * rows.sum()):
+    if sum(rows[2:]) > max(1, _MOST_STRAY_LABELS * len(labels)):
         raise InputError(
             f"The target must hold two classes, but {labels.name!r} holds {listing(ranked)}."
         )

@@ -66,7 +66,8 @@ class Stream:
             raise InputError(cause or f"{source.name} has no rows of data.")
 
     def _text_head(self, lines: Lines) -> tuple[Cells, Iterator[bytes]]:
-        taken, texts, numbers, line = [], [], [], lines.first_line
+        texts: list[bytes] = []
+        taken, numbers, line = [], [], lines.first_line
         for block in lines.blocks:
             taken.append(block)
             scan = lines.scan(block, NO_FIELDS)

@@ -1,6 +1,7 @@
 """Progressive validation: each row is scored before it is learned from."""
 
 import math
+from operator import sub
 from typing import NamedTuple, Self
 
 
@@ -32,7 +33,7 @@ class Validation(NamedTuple):
 
     def since(self, earlier: Self) -> Self:
         """The same, for the rows that came after `earlier`."""
-        return self._make(now - then for now, then in zip(self, earlier, strict=True))
+        return type(self)(*map(sub, self, earlier))
 
     def to_dict(self) -> dict[str, float]:
         names = "rows", "log_loss", "normalized_entropy", "predicted_over_observed"
