@@ -76,6 +76,8 @@ class LogisticRegressionCV(BaseLogistic):
         missing: str = "error",
         penalty_factor: Any = None,
         bounds: Any = None,
+        bits: int | None = None,
+        interactions: Any = None,
     ) -> None:
         self.Cs = Cs
         self.l1_ratios = l1_ratios
@@ -100,6 +102,8 @@ class LogisticRegressionCV(BaseLogistic):
         self.missing = missing
         self.penalty_factor = penalty_factor
         self.bounds = bounds
+        self.bits = bits
+        self.interactions = interactions
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None, **params: Any

@@ -39,6 +39,8 @@ class LogisticRegression(BaseLogistic):
         missing: "error", or "indicator" to fill in the mean and add a flag.
         penalty_factor: Multiplies each column's penalty: a sequence, or a mapping by name.
         bounds: (lower, upper), each a number, a sequence or a mapping by name.
+        bits: Hash the columns into 2**bits features, as `OnlineLogisticRegression` does.
+        interactions: Pairs of columns to cross, or "all". It implies hashing, with 22 bits.
         solver: No effect. The method is chosen to suit the data.
         dual: No effect.
         intercept_scaling: No effect.
@@ -75,6 +77,8 @@ class LogisticRegression(BaseLogistic):
         missing: str = "error",
         penalty_factor: Any = None,
         bounds: Any = None,
+        bits: int | None = None,
+        interactions: Any = None,
     ) -> None:
         self.penalty = penalty
         self.C = C
@@ -95,6 +99,8 @@ class LogisticRegression(BaseLogistic):
         self.missing = missing
         self.penalty_factor = penalty_factor
         self.bounds = bounds
+        self.bits = bits
+        self.interactions = interactions
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit to an array, a SciPy sparse matrix, or a pandas, Polars or Arrow frame.

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddsmith.arrays import FloatArray
+from oddsmith.encoding.columns import Columns
 from oddsmith.encoding.encoder import Encoder
+from oddsmith.encoding.hashed_learning import learn_hashed_encoder
 from oddsmith.encoding.learning import MissingRule, column_position
-from oddsmith.errors import InputError
+from oddsmith.errors import InputError, listing
 
 
 class Options(NamedTuple):
@@ -21,6 +23,27 @@ class Options(NamedTuple):
     class_weight: Any = None
     penalty_factor: Any = None
     bounds: Any = None
+    bits: int | None = None
+    interactions: Any = None
+
+    @property
+    def is_hashed(self) -> bool:
+        return self.bits is not None or self.interactions is not None
+
+
+def hashed_encoder(columns: Columns, options: Options) -> Encoder:
+    """Hashing has its own rules for scales and gaps, and its slots belong to no one column."""
+    given = {
+        "standardize": options.standardize,
+        "missing": options.missing != "error",
+        "penalty_factor": options.penalty_factor is not None,
+        "bounds": options.bounds is not None,
+    }
+    if names := [name for name, is_given in given.items() if is_given]:
+        raise InputError(f"{listing(names)} cannot apply to hashed features.")
+    return learn_hashed_encoder(
+        columns, options.bits, categorical=options.categorical, interactions=options.interactions
+    )
 
 
 def penalty_factors(given: Any, encoder: Encoder) -> FloatArray:

@@ -15,7 +15,7 @@ from oddsmith.encoding.gaps import Gaps
 from oddsmith.encoding.labels import class_weights, encode_targets
 from oddsmith.encoding.learning import learn_encoder
 from oddsmith.errors import InputError, listing
-from oddsmith.fitting.options import Options, feature_bounds, penalty_factors
+from oddsmith.fitting.options import Options, feature_bounds, hashed_encoder, penalty_factors
 from oddsmith.fitting.path import solve_path
 from oddsmith.fitting.solver import Solution, solving
 from oddsmith.model.model import Model
@@ -62,14 +62,17 @@ class Problem:
         classes, targets = encode_targets(
             y, columns.n_rows, sample_weight=sample_weight, offset=offset, event=event
         )
-        encoder, gaps = learn_encoder(
-            columns,
-            targets.weights,
-            categorical=options.categorical,
-            missing=options.missing,
-            baseline=not is_penalised,
-            has_intercept=options.fit_intercept,
-        )
+        if options.is_hashed:
+            encoder, gaps = hashed_encoder(columns, options), None
+        else:
+            encoder, gaps = learn_encoder(
+                columns,
+                targets.weights,
+                categorical=options.categorical,
+                missing=options.missing,
+                baseline=not is_penalised,
+                has_intercept=options.fit_intercept,
+            )
         matrix, features = encoder.encode(columns, gaps).matrix, None
         if not (gaps and gaps.rows and gaps.matrix.sparse):
             matrix, features = matrix.without_empty_columns()
