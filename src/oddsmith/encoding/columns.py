@@ -18,6 +18,10 @@ MICROSECONDS_PER_DAY = 86_400e6
 MOST_COLUMNS = 2**31 - 2
 
 
+class _NotNumbersError(InputError, TypeError):
+    pass
+
+
 class Columns(ABC):
     """`names` is None where columns are known by position. They are then called x0, x1, ..."""
 
@@ -59,8 +63,9 @@ class Columns(ABC):
             raise InputError(f"Complex data not supported: column {self.name(position)!r}.")
         try:
             return column.astype(np.float64)
-        except ValueError as error:
-            raise InputError(
+        except (ValueError, TypeError) as error:
+            # scikit-learn expects a TypeError for an object such as a dict.
+            raise (_NotNumbersError if isinstance(error, TypeError) else InputError)(
                 f"Column {self.name(position)!r} should hold numbers, but {error}. "
                 "To fit it as a category, name it in `categorical`."
             ) from None

@@ -49,8 +49,8 @@ class Gaps:
             else:
                 self.matrix.numbers[rows, column] = fills[column]
 
-    def fill_with_means(self, weights: FloatArray | None) -> FloatArray:
-        """Fill each column with the weighted mean of its known values, and return the means."""
+    def fill_with_means(self, weights: FloatArray | None) -> tuple[FloatArray, FloatArray]:
+        """Fill each column with the mean of its known values. Returns those, and their weights."""
         weights = np.ones(self.matrix.n_rows) if weights is None else weights
         self.fill(np.zeros(self.matrix.width))
         known = np.full(self.matrix.width, weights.sum())
@@ -58,4 +58,4 @@ class Gaps:
             known[column] = np.delete(weights, rows).sum()
         means = self.matrix.transposed_product(weights[None])[0] / np.where(known > 0, known, 1.0)
         self.fill(means)
-        return means
+        return means, known

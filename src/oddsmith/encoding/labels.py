@@ -31,18 +31,25 @@ def encode_targets(
     if weights is not None:
         present = np.bincount(labels, weights, len(classes)) > 0
         classes, labels = classes[present], renumber(labels, present)
+    ordered = ordered_classes(classes, event, weights is not None)
+    if ordered is not classes:
+        labels = 1 - labels
+    offset = check_offset(offset, n_rows, len(classes))
+    return ordered, Targets(labels, len(classes), weights, offset)
+
+
+def ordered_classes(classes: Array, event: Any, is_weighted: bool) -> Array:
+    """Check the sorted classes, and reverse two if the first is the event."""
     if len(classes) < 2:
-        among = "" if weights is None else " with a weight above zero"
+        among = " with a weight above zero" if is_weighted else ""
         raise InputError(
             f"y holds only one class{among}, {listing(classes)}. A fit needs at least two."
         )
-    if event is not None:
-        if len(classes) > 2:
-            raise InputError(f"An event needs two classes, but y holds {listing(classes)}.")
-        if class_place(event, classes) == 0:
-            classes, labels = classes[::-1].copy(), 1 - labels
-    offset = check_offset(offset, n_rows, len(classes))
-    return classes, Targets(labels, len(classes), weights, offset)
+    if event is None:
+        return classes
+    if len(classes) > 2:
+        raise InputError(f"An event needs two classes, but y holds {listing(classes)}.")
+    return classes if class_place(event, classes) else classes[::-1].copy()
 
 
 def encode_labels(y: Any, n_rows: int) -> tuple[Array, IntArray]:
@@ -114,7 +121,9 @@ def class_place(key: Any, classes: Array) -> int:
     return texts.index(level_text(key))
 
 
-def check_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> FloatArray | None:
+def check_weights(
+    weights: Any, n_rows: int, name: str = "sample_weight", *, may_be_zero: bool = False
+) -> FloatArray | None:
     if weights is None:
         return None
     checked = _finite(weights, name)
@@ -125,7 +134,7 @@ def check_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Flo
     if (negative := checked < 0).any():
         row = negative.argmax()
         raise InputError(f"{name} is negative at row {row}: {checked[row]:g}.")
-    if not checked.any():
+    if not (may_be_zero or checked.any()):
         raise InputError(f"Every {name} is zero. At least one weight must be above zero.")
     return checked
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from oddsmith.arrays import BoolArray, FloatArray
 from oddsmith.errors import CollinearityWarning, SeparationWarning, UnfinishedWarning, listing
-from oddsmith.fitting.problem import Problem
+from oddsmith.fitting.problem import BaseProblem
 from oddsmith.fitting.solver import Solution
 from oddsmith.model.model import Model
 from oddsmith.solvers.driver import Settings, Verdict
@@ -21,7 +21,7 @@ class Fit(NamedTuple):
 
 
 def fit_model(
-    problem: Problem,
+    problem: BaseProblem,
     C: float,
     l1_ratio: float,
     settings: Settings,
@@ -33,7 +33,7 @@ def fit_model(
     return Fit(model, solution.iterations, warnings_about(solution, problem))
 
 
-def warnings_about(solution: Solution, problem: Problem) -> list[UserWarning]:
+def warnings_about(solution: Solution, problem: BaseProblem) -> list[UserWarning]:
     def names(coefficients: BoolArray) -> str:
         features = np.flatnonzero(np.atleast_2d(coefficients)[:, :-1].any(axis=0))
         return listing(map(problem.feature_name, features.tolist()))

@@ -6,7 +6,7 @@ import numpy as np
 
 from oddsmith.arrays import FloatArray
 from oddsmith.errors import InputError
-from oddsmith.fitting.problem import Problem
+from oddsmith.fitting.problem import BaseProblem
 from oddsmith.fitting.solver import Solver
 from oddsmith.objective.objective import Objective
 from oddsmith.solvers.driver import Settings
@@ -15,13 +15,13 @@ from oddsmith.solvers.driver import Settings
 LEAST_L1_RATIO = 1e-3
 
 
-def path_grid(problem: Problem, l1_ratio: float, count: int) -> FloatArray:
+def path_grid(problem: BaseProblem, l1_ratio: float, count: int) -> FloatArray:
     """Rising from the largest C at which every penalised coefficient is zero, as glmnet's does."""
     first = 1 / _entry_points(problem).max() * max(l1_ratio, LEAST_L1_RATIO)
     return np.geomspace(first, first * _span(problem), count)
 
 
-def search_grid(problem: Problem, l1_ratios: list[float], count: int) -> FloatArray:
+def search_grid(problem: BaseProblem, l1_ratios: list[float], count: int) -> FloatArray:
     """A range that holds the best C on most data, whichever of these ratios is used."""
     unit, reach = problem.penalty(1.0, 0.5), problem.rows.moments.reach()
     counted = (unit.l1 > 0) & (reach > 0)
@@ -33,7 +33,7 @@ def search_grid(problem: Problem, l1_ratios: list[float], count: int) -> FloatAr
         sizes = reach[counted] ** 2 / (2 * unit.l2[counted])
         small, large = np.log10(np.quantile(sizes, [0.1, 0.75], method="nearest")).round()
         # Whole powers of ten keep the grid from following the details of any one row.
-        weight = np.trunc(np.log10(problem.rows.class_totals.sum() / problem.matrix.n_rows))
+        weight = np.trunc(np.log10(problem.rows.class_totals.sum() / problem.rows.costs.n_rows))
         ends += [10 ** (-3 - large - weight), 10 ** (1 - small - weight)]
     if lasso_ratios := [ratio for ratio in l1_ratios if ratio >= LEAST_L1_RATIO]:
         entries, sizes = _entry_points(problem), reach[counted] / (2 * unit.l1[counted])
@@ -46,11 +46,11 @@ def search_grid(problem: Problem, l1_ratios: list[float], count: int) -> FloatAr
     )
 
 
-def _span(problem: Problem) -> float:
-    return 1e4 if problem.matrix.n_rows > problem.matrix.width else 1e2
+def _span(problem: BaseProblem) -> float:
+    return 1e4 if problem.rows.costs.n_rows > problem.rows.costs.width else 1e2
 
 
-def _entry_points(problem: Problem) -> FloatArray:
+def _entry_points(problem: BaseProblem) -> FloatArray:
     """For each column, the L1 strength below which it would leave zero if no other had."""
     unit, rows = problem.penalty(1.0, 1.0), problem.rows
     if not unit.l1.any():

@@ -1,5 +1,6 @@
 """A user's data and options, checked and encoded: all that a fit needs but C and l1_ratio."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -28,60 +29,16 @@ from oddsmith.solvers.driver import Settings
 
 
 @dataclass(frozen=True)
-class Problem:
+class BaseProblem(ABC):
+    """All that does not depend on where the rows lie."""
+
     encoder: Encoder
     classes: Array
-    matrix: Matrix
-    targets: Targets
-    """With the user's own weights. `rows` has the class weights too."""
     rows: Rows
     options: Options
-    gaps: Gaps | None
-    target: str | None = None
-    features: IntArray | None = None
-    """The Encoder's features that `matrix` holds, if it leaves out many that no row uses."""
-
-    @classmethod
-    def of(
-        cls,
-        X: Any,
-        y: Any,
-        options: Options,
-        *,
-        sample_weight: Any = None,
-        offset: Any = None,
-        event: Any = None,
-        is_penalised: bool = True,
-    ) -> Self:
-        """Without a penalty, each category's first level is its baseline."""
-        columns = columns_of(X)
-        if not columns.n_rows or not columns.width:
-            lack = "feature(s)" if columns.n_rows else "rows"
-            shape = (columns.n_rows, columns.width)
-            raise InputError(f"X has 0 {lack} (shape={shape}) while a minimum of 1 is required.")
-        classes, targets = encode_targets(
-            y, columns.n_rows, sample_weight=sample_weight, offset=offset, event=event
-        )
-        if options.is_hashed:
-            encoder, gaps = hashed_encoder(columns, options), None
-        else:
-            encoder, gaps = learn_encoder(
-                columns,
-                targets.weights,
-                categorical=options.categorical,
-                missing=options.missing,
-                baseline=not is_penalised,
-                has_intercept=options.fit_intercept,
-            )
-        matrix, features = encoder.encode(columns, gaps).matrix, None
-        if not (gaps and gaps.rows and gaps.matrix.sparse):
-            matrix, features = matrix.without_empty_columns()
-        weighted = weigh_classes(targets, classes, options.class_weight)
-        with np.errstate(all="ignore"):
-            rows = Rows.of(matrix, weighted, centred=options.fit_intercept)
-        name = getattr(y, "name", None)
-        target = name if name and isinstance(name, str) else None
-        return cls(encoder, classes, matrix, targets, rows, options, gaps, target, features)
+    target: str | None
+    features: IntArray | None
+    """The Encoder's features that `rows` holds, if it leaves out many that no row uses."""
 
     @contextmanager
     def solving(self) -> Iterator[None]:
@@ -90,11 +47,13 @@ class Problem:
             with solving():
                 yield
         except NotFiniteError:
-            self.encoder.refuse_bad_values(
-                self.matrix.widened(self.features, self.encoder.n_features)
-            )
+            self.refuse_bad_values()
             raise InputError("The weights, offsets or values are too large to sum.") from None
 
+    @abstractmethod
+    def refuse_bad_values(self) -> None: ...
+
+    @abstractmethod
     def path(
         self,
         Cs: Sequence[float],
@@ -103,8 +62,6 @@ class Problem:
         start: FloatArray | None = None,
     ) -> Iterator[Solution]:
         """Run it inside `solving()`. `start` is in the user's units, with the intercept last."""
-        start = None if start is None else self.rows.centred(start)
-        return solve_path(self.rows, partial(self.penalty, l1_ratio=l1_ratio), Cs, settings, start)
 
     def penalty(self, C: float, l1_ratio: float) -> Penalty:
         unit = self._unit_penalty
@@ -183,13 +140,89 @@ class Problem:
         )
 
 
+@dataclass(frozen=True)
+class Problem(BaseProblem):
+    """Its rows are in memory, or on a device."""
+
+    matrix: Matrix
+    targets: Targets
+    """With the user's own weights. `rows` has the class weights too."""
+    gaps: Gaps | None
+
+    @classmethod
+    def of(
+        cls,
+        X: Any,
+        y: Any,
+        options: Options,
+        *,
+        sample_weight: Any = None,
+        offset: Any = None,
+        event: Any = None,
+        is_penalised: bool = True,
+    ) -> Self:
+        """Without a penalty, each category's first level is its baseline."""
+        columns = columns_of(X)
+        if not columns.n_rows or not columns.width:
+            lack = "feature(s)" if columns.n_rows else "rows"
+            shape = (columns.n_rows, columns.width)
+            raise InputError(f"X has 0 {lack} (shape={shape}) while a minimum of 1 is required.")
+        classes, targets = encode_targets(
+            y, columns.n_rows, sample_weight=sample_weight, offset=offset, event=event
+        )
+        if options.is_hashed:
+            encoder, gaps = hashed_encoder(columns, options), None
+        else:
+            encoder, gaps = learn_encoder(
+                columns,
+                targets.weights,
+                categorical=options.categorical,
+                missing=options.missing,
+                baseline=not is_penalised,
+                has_intercept=options.fit_intercept,
+            )
+        matrix, features = encoder.encode(columns, gaps).matrix, None
+        if not (gaps and gaps.rows and gaps.matrix.sparse):
+            matrix, features = matrix.without_empty_columns()
+        weighted = weigh_classes(targets, classes, options.class_weight)
+        with np.errstate(all="ignore"):
+            rows = Rows.of(matrix, weighted, centred=options.fit_intercept)
+        name = getattr(y, "name", None)
+        target = name if name and isinstance(name, str) else None
+        return cls(encoder, classes, rows, options, target, features, matrix, targets, gaps)
+
+    @property
+    def class_counts(self) -> IntArray:
+        """Each class's rows that have a weight above zero."""
+        labels, weights = self.targets.labels, self.targets.weights
+        return np.bincount(labels if weights is None else labels[weights > 0])
+
+    def refuse_bad_values(self) -> None:
+        self.encoder.refuse_bad_values(self.matrix.widened(self.features, self.encoder.n_features))
+
+    def path(
+        self,
+        Cs: Sequence[float],
+        l1_ratio: float,
+        settings: Settings,
+        start: FloatArray | None = None,
+    ) -> Iterator[Solution]:
+        start = None if start is None else self.rows.centred(start)
+        return solve_path(self.rows, partial(self.penalty, l1_ratio=l1_ratio), Cs, settings, start)
+
+
 def weigh_classes(targets: Targets, classes: Array, rule: Any) -> Targets:
     if rule is None:
         return targets
-    factors = class_weights(rule, classes, targets.class_totals())
+    factors = class_factors(rule, classes, targets.class_totals())
+    return targets._replace(weights=targets.weigh(factors.take(targets.labels)))
+
+
+def class_factors(rule: Any, classes: Array, totals: FloatArray) -> FloatArray:
+    factors = class_weights({} if rule is None else rule, classes, totals)
     if not factors.all():
         raise InputError(
             f"class_weight is 0 for {listing(classes[factors == 0])}, which leaves that class no "
             "finite intercept. Drop its rows instead."
         )
-    return targets._replace(weights=targets.weigh(factors.take(targets.labels)))
+    return factors

@@ -61,12 +61,12 @@ class Rows:
         return self.targets.class_totals()
 
     @cached_property
-    def _sampler(self) -> Sampler:
+    def sampler(self) -> Sampler:
         return Sampler(self.design, self.targets)
 
-    @property
+    @cached_property
     def moments(self) -> Moments:
-        return self._sampler.moments
+        return self.sampler.moments
 
     def centred(self, coef: FloatArray) -> FloatArray:
         """The same model, with the intercept taken at the design's centre."""
@@ -101,13 +101,13 @@ class Rows:
             scores = at.scores.take(sample.rows, axis=1)
             return curvature_at(self.design, scores, sample.weights, sample.rows)
 
-        plain = of(self._sampler.by_weight(count, guarded=guarded))
+        plain = of(self.sampler.by_weight(count, guarded=guarded))
         sizes = plain.pooled().own[0]
         if sizes.sum() ** 2 > count / 2 * sizes.dot(sizes):
             return plain
         # A few rows hold most of the curvature, so they are worth a search.
         sizes = self.curvature(at).pooled().own[0]
-        return of(self._sampler.by_size(sizes, count, guarded=guarded))
+        return of(self.sampler.by_size(sizes, count, guarded=guarded))
 
     def lifted(self, curvature: Curvature, share: float) -> Curvature:
         """Give each of all the rows this share of the average row's curvature, beside its own."""
@@ -119,7 +119,7 @@ class Rows:
         if count is None:
             weights = self.targets.weigh(np.ones(self.design.n_rows))
             return self.design.gram(weights, columns)
-        sample = self._sampler.by_weight(count, guarded=not self.design.is_even)
+        sample = self.sampler.by_weight(count, guarded=not self.design.is_even)
         return self.design.gram(sample.weights, columns, sample.rows)
 
     def fields(self, moments: Moments) -> IntArray:
@@ -127,7 +127,7 @@ class Rows:
 
     def sample(self, count: int) -> "Rows":
         """A copy of about `count` rows that favours rare classes, weighted to stand for all."""
-        sample = self._sampler.by_class(self.class_totals, count, guarded=not self.design.is_even)
+        sample = self.sampler.by_class(self.class_totals, count, guarded=not self.design.is_even)
         targets = self.targets.take(sample.rows)._replace(weights=sample.weights)
         matrix = self.design.matrix.take_rows(sample.rows)
         return Rows(design_for(matrix, self.design.centre), targets)

@@ -41,9 +41,12 @@ class Sampler:
         return self._draw(_chances(sizes, count), guarded)
 
     def by_class(self, totals: FloatArray, count: int, *, guarded: bool) -> Sample:
-        """Half of the sample follows the classes' sizes, and half is shared out equally."""
         if totals.min() * len(totals) > totals.sum() / 2:
             return self.by_weight(count, guarded=guarded)
+        return self.at_class_rates(totals, count, guarded=guarded)
+
+    def at_class_rates(self, totals: FloatArray, count: int, *, guarded: bool) -> Sample:
+        """Half of the sample follows the classes' sizes, and half is shared out equally."""
         rates = count / 2 * (1 / totals.sum() + 1 / len(totals) / totals)
         return self._draw(self._targets.weigh(rates.take(self._targets.labels)), guarded)
 

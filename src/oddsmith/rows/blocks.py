@@ -1,0 +1,48 @@
+"""Blocks of rows that lie somewhere other than this process's memory."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+Block = TypeVar("Block")
+Result = TypeVar("Result")
+
+
+@dataclass
+class Tally:
+    passes: int = 0
+
+
+class Blocks(ABC, Generic[Block]):
+    """Work goes to the blocks, and only its results come back, always in the blocks' order."""
+
+    overhead: float
+    """What reaching one block adds to a pass, in the nanoseconds of `Costs`."""
+    room: int
+    """How many bytes of rows may be brought into memory as a sample."""
+    tally: Tally
+    """Counts the reads of these blocks, and of those that they came from."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def each(self, work: Callable[[Block], Result]) -> list[Result]: ...
+
+    @abstractmethod
+    def total(self, work: Callable[[Block], Result]) -> Result:
+        """The sum of results that are numbers, arrays or tuples of them."""
+
+    @abstractmethod
+    def one(self, number: int, work: Callable[[Block], Result]) -> Result: ...
+
+    @abstractmethod
+    def converted(self, works: Sequence[Callable[[Block], Result] | None]) -> "Blocks[Result]":
+        """Replace each block by what its own work makes of it, or drop it. These are spent."""
+
+
+def added(first: Any, *others: Any) -> Any:
+    if isinstance(first, tuple):
+        return tuple(map(added, first, *others))
+    return sum(others, first)

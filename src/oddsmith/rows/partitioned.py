@@ -1,0 +1,192 @@
+"""Rows in blocks that lie elsewhere. Each sum is that of the in-memory `Rows`, block by block.
+
+Blocks keep no scores. They work them out again from the coefficients, so a task changes nothing
+and can be run twice, as it is when a worker dies. Work that is sent to them must not mention
+`self`, which would travel with it.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from oddsmith.arrays import BoolArray, FloatArray, IntArray
+from oddsmith.rows.block import RowBlock, joined, stacked
+from oddsmith.rows.blocks import Blocks, Result
+from oddsmith.rows.costs import Costs
+from oddsmith.rows.curvature import Curvature
+from oddsmith.rows.design import Evaluation, Moments, Targets, spread_rows
+from oddsmith.rows.matrix import Matrix
+from oddsmith.rows.rows import Rows, design_for
+
+PILOT_ROWS = 256
+
+
+@dataclass(frozen=True)
+class PartitionedRows(Rows):
+    """`design` and `targets` hold only a pilot: a few rows from every block."""
+
+    blocks: Blocks[RowBlock]
+    cell_totals: FloatArray
+    """The weight in each part and class, before `factors`."""
+    summed_costs: Costs
+    worst_rounding: float
+    factors: FloatArray | None = None
+    """Multiplies the weights in each part and class. It makes folds, and class weights."""
+    _drawn: list[Rows] = field(default_factory=list, init=False)
+
+    @classmethod
+    def over(cls, blocks: Blocks[RowBlock], n_rows: int, n_parts: int, centre: FloatArray) -> Self:
+        summaries = blocks.each(partial(_summary, share=PILOT_ROWS / n_rows, n_parts=n_parts))
+        matrices, targets, totals, prices, roundings = zip(*summaries, strict=True)
+        costs = prices[0]._replace(
+            n_rows=n_rows,
+            entries_per_row=sum(each.entries_per_row * each.n_rows for each in prices) / n_rows,
+            one_pass=sum(each.one_pass + blocks.overhead for each in prices),
+        )
+        pilot = design_for(stacked(matrices), centre)
+        return cls(pilot, joined(targets), blocks, sum(totals), costs, max(roundings))
+
+    def weighted(self, factors: FloatArray) -> Self:
+        return replace(self, factors=None if (factors == 1).all() else factors)
+
+    def total(self, work: Callable[[Rows], Result]) -> Result:
+        return self.blocks.total(partial(_on_rows, work, self.factors))
+
+    def each(self, work: Callable[[Rows], Result]) -> list[Result]:
+        return self.blocks.each(partial(_on_rows, work, self.factors))
+
+    @cached_property
+    def costs(self) -> Costs:
+        return self.summed_costs
+
+    @cached_property
+    def rounding(self) -> float:
+        return self.worst_rounding
+
+    @cached_property
+    def class_totals(self) -> FloatArray:
+        return (self.cell_totals * (1.0 if self.factors is None else self.factors)).sum(axis=0)
+
+    @cached_property
+    def moments(self) -> Moments:
+        return Moments(*self.total(lambda rows: rows.moments))
+
+    def evaluate(self, coef: FloatArray) -> Evaluation:
+        """In place of scores, the result holds the coefficients that give them."""
+        loss, gradient = self.total(lambda rows: rows.evaluate(coef)[:2])
+        return Evaluation(loss, gradient, coef.copy())
+
+    def curvature(self, at: Evaluation, count: int | None = None, *, guarded: bool = False) -> Any:
+        if count is None or count >= self.costs.n_rows:
+            return PartitionedCurvature(self, _Recipe(at.scores))
+        if not guarded and (local := self._curvature_of_drawn(at.scores, count)):
+            return local
+        return PartitionedCurvature(self, _Recipe(at.scores, count / self.costs.n_rows, guarded))
+
+    def _curvature_of_drawn(self, coef: FloatArray, count: int) -> Curvature | None:
+        """A sample that is here already saves the passes, if its curvature is spread widely."""
+        for sample in self._drawn:
+            curvature = sample.curvature(sample.evaluate(coef), count)
+            sizes = curvature.pooled().own[0]
+            if sizes.sum() ** 2 > count / 4 * sizes.dot(sizes):
+                rows = np.arange(len(sizes)) if curvature.rows is None else curvature.rows
+                return curvature._replace(rows=rows)
+        return None
+
+    def lifted(self, curvature: Any, share: float) -> Any:
+        masses = np.array(curvature.total(lambda each: each.own.sum(axis=1, keepdims=True)))
+        floor = share * masses / self.class_totals.sum()
+        return curvature._replace(recipe=curvature.recipe._replace(floor=floor))
+
+    def gram(self, columns: IntArray, count: int | None = None) -> FloatArray:
+        share = None if count is None else count / self.costs.n_rows
+        return self.total(lambda rows: rows.gram(columns, _count_in(rows, share)))
+
+    def sample(self, count: int) -> Rows:
+        costs = self.costs
+        row_bytes = 8 * (costs.n_dense + self.coef_shape[0]) + 12 * costs.entries_per_row + 32
+        count = min(count, int(self.blocks.room // row_bytes))
+        pieces = self.each(partial(_draw, count=count, totals=self.class_totals))
+        matrices, targets = zip(*pieces, strict=True)
+        self._drawn[:] = [Rows(design_for(stacked(matrices), self.design.centre), joined(targets))]
+        return self._drawn[0]
+
+
+class _Recipe(NamedTuple):
+    """How a block finds its own part of a curvature."""
+
+    coef: FloatArray
+    share: float | None = None
+    guarded: bool = False
+    is_pooled: bool = False
+    floor: FloatArray | None = None
+
+    def apply(self, work: Callable[[Curvature], Result], rows: Rows) -> Result:
+        count = _count_in(rows, self.share)
+        curvature = rows.curvature(rows.evaluate(self.coef), count, guarded=self.guarded)
+        if self.is_pooled:
+            curvature = curvature.pooled()
+        if self.floor is not None:
+            curvature = curvature._replace(own=curvature.own + rows.targets.weigh(self.floor))
+        return work(curvature)
+
+
+class PartitionedCurvature(NamedTuple):
+    """The sums of `Curvature`. Each costs a pass."""
+
+    source: PartitionedRows
+    recipe: _Recipe
+
+    @property
+    def rows(self) -> float | None:
+        """None if it is of all the rows."""
+        return self.recipe.share
+
+    def total(self, work: Callable[[Curvature], Result]) -> Result:
+        return self.source.total(partial(self.recipe.apply, work))
+
+    def pooled(self) -> "PartitionedCurvature":
+        return self._replace(recipe=self.recipe._replace(is_pooled=True))
+
+    def between_classes(self) -> FloatArray:
+        return self.total(Curvature.between_classes)
+
+    def moments(self) -> Moments:
+        return Moments(*self.total(Curvature.moments))
+
+    def hessian(self, chosen: BoolArray | None = None, *, thinly: bool = False) -> FloatArray:
+        return self.total(lambda curvature: curvature.hessian(chosen, thinly=thinly))
+
+
+def _on_rows(work: Callable[[Rows], Result], factors: FloatArray | None, block: RowBlock) -> Result:
+    return work(block.rows(factors))
+
+
+def _count_in(rows: Rows, share: float | None) -> int | None:
+    return None if share is None else math.ceil(share * rows.design.n_rows) + 16
+
+
+def _summary(
+    block: RowBlock, share: float, n_parts: int
+) -> tuple[Matrix, Targets, FloatArray, Costs, float]:
+    rows, (_, n_classes, weights, _) = block.rows(None), block.targets
+    pilot = spread_rows(block.matrix.n_rows, math.ceil(share * block.matrix.n_rows))
+    totals = np.bincount(block.cells, weights, n_parts * n_classes).reshape(n_parts, -1) * 1.0
+    return (
+        block.matrix.take_rows(pilot),
+        block.targets.take(pilot),
+        totals,
+        rows.costs,
+        rows.rounding,
+    )
+
+
+def _draw(rows: Rows, count: int, totals: FloatArray) -> tuple[Matrix, Targets]:
+    """At rates that all the blocks share, so that rows sorted by label do no harm."""
+    sample = rows.sampler.at_class_rates(totals, count, guarded=False)
+    targets = rows.targets.take(sample.rows)._replace(weights=sample.weights)
+    return rows.design.matrix.take_rows(sample.rows), targets
