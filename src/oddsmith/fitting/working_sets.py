@@ -94,7 +94,7 @@ def _lacks_columns(
     if solution.verdict not in (Verdict.CONVERGED, Verdict.RECEDING):
         return False
     # What a column could gain is second order in its excess, so this stays within tol squared.
-    suspects = (np.abs(gradient) > penalty.l1 * (1 + tol / 10)).any(axis=0)
+    suspects = np.abs(gradient).max(axis=0) > penalty.l1 * (1 + tol / 10)
     if penalty.bounds is not None:
         suspects &= penalty.pull(solution.coef, gradient).max(axis=0) > 1
     suspects[columns] = False

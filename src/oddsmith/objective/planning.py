@@ -79,7 +79,9 @@ class Planner(NamedTuple):
             if larger.cost > allowance and size > 2 * costs.n_dense + 32:
                 break
             plan, size = larger, 2 * size
-        return plan._replace(has_room=False, is_faithful=False, cost=plan.cost + PART_PASSES * costs.one_pass)
+        return plan._replace(
+            has_room=False, is_faithful=False, cost=plan.cost + PART_PASSES * costs.one_pass
+        )
 
     def _priced(
         self, n_rows: int, size: int, *, pooled: bool = False, thinly: bool = False

@@ -55,7 +55,7 @@ def take_sketch(
     rows, penalty = objective
     held = np.zeros(wanted.shape, bool) if penalty.held is None else penalty.held
     if plan.pooled:
-        wanted, held = wanted.any(axis=0, keepdims=True), held.all(axis=0, keepdims=True)
+        wanted, held = np.atleast_2d(wanted.any(axis=0), held.all(axis=0))
     has_room = plan.has_room
     sample = rows.curvature(point.evaluation, plan.n_rows, guarded=guarded and has_room)
     whole = sample if has_room or sample.rows is None else rows.curvature(point.evaluation)

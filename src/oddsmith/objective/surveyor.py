@@ -20,7 +20,7 @@ class Surveyor:
 
     def __init__(self, planner: Planner) -> None:
         self._planner = planner
-        self._spent = self._spent_since = self._granted = 0.0
+        self._spent = self._spent_since = self._granted = self._extra = 0.0
         self._ahead = np.inf
         self._is_wary, self._is_due = False, True
 
@@ -28,9 +28,14 @@ class Surveyor:
         self._spent, self._ahead = 0.0, np.inf
 
     def count_pass(self, passes_left: float) -> None:
-        self._spent += self._planner.step_cost
-        self._spent_since += self._planner.step_cost
-        self._ahead = passes_left * self._planner.step_cost
+        cost, self._extra = self._planner.step_cost + self._extra, 0.0
+        self._spent += cost
+        self._spent_since += cost
+        self._ahead = passes_left * cost
+
+    def count_extra(self, cost: float) -> None:
+        """Finding the step that is about to be tried took this much, beside its pass."""
+        self._extra = cost
 
     def look_closer(self) -> None:
         """A step went badly wrong, so the sketch missed something."""

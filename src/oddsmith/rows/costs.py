@@ -41,4 +41,8 @@ class Costs(NamedTuple):
         n_products = min(n_rows, self.n_rows) * (
             min(n_pairs, PAIRS_PER_ROW / 2) if thinly else n_pairs
         )
-        return n_products * per_row + 40_000 * n_pairs + size**2 * (6 + 0.012 * size)
+        return n_products * per_row + 40_000 * n_pairs + factorising(size)
+
+
+def factorising(size: int) -> float:
+    return size**2 * (6 + 0.012 * size)

@@ -15,6 +15,8 @@ from oddsmith.solvers.stride import Stride
 MOST_ITERATIONS = 100_000
 MOST_FAILURES = 4
 FINEST_TOL = 1e-10
+# A step of these log-odds that gains nothing is on its way to infinity.
+LONG_MOVE = 0.1
 
 
 class Settings(NamedTuple):
@@ -83,6 +85,8 @@ def minimise(
         if failures == MOST_FAILURES:
             is_there = state is not State.FAR or progress.is_lost_in_rounding(point)
             verdict = Verdict.CONVERGED if is_there else Verdict.STALLED
+            if is_there and floor and progress.moves(step).max() > LONG_MOVE:
+                verdict = Verdict.RECEDING
             return Outcome(point.coef, point, verdict, iteration)
         if settings.watch and settings.watch(iteration, point):
             return Outcome(point.coef, point, Verdict.STOPPED, iteration)

@@ -8,6 +8,7 @@ from enum import Enum, auto
 
 import numpy as np
 
+from oddsmith.arrays import FloatArray
 from oddsmith.objective.objective import Point
 from oddsmith.solvers.method import Method, Step
 
@@ -40,11 +41,15 @@ class Progress:
         if (gap > target or self._method.hidden_gain(point) > 100 * target) and not is_noise:
             self._stragglers = _Trend()
             return State.FAR
-        moving = np.abs(step.change) * self._method.reach() > SETTLED * self._tol
+        moving = self.moves(step) > SETTLED * self._tol
         if moving.any():
             at_stake = float(np.abs(step.change * point.gradient)[moving].sum())
             return State.CREEPING if self._stragglers.is_falling(at_stake) else State.DONE
         return State.DONE
+
+    def moves(self, step: Step) -> FloatArray:
+        """Each coefficient's step, in log-odds."""
+        return np.abs(step.change) * self._method.reach()
 
     def is_lost_in_rounding(self, point: Point) -> bool:
         return self._gains[-1] <= self._method.objective.rows.rounding * (point.value + self._floor)

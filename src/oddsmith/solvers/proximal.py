@@ -11,6 +11,7 @@ from oddsmith.objective.objective import Objective, Point
 from oddsmith.objective.planning import Planner
 from oddsmith.objective.sketch import unpooled
 from oddsmith.rows.rows import Rows
+from oddsmith.solvers.levelling import Leveller
 from oddsmith.solvers.method import Step
 from oddsmith.solvers.quadratic import minimise_quadratic
 from oddsmith.solvers.sketching import SketchingMethod
@@ -54,7 +55,10 @@ class Proximal(SketchingMethod):
             terms,
         )
         gradient = sketch.centred_gradient(point.evaluation.gradient).take(places)
-        best, bend = minimise_quadratic(model, coef.take(places), gradient)
+        has_null_moves = len(coef) > 1 and self.surveyor.plan.has_room
+        leveller = Leveller.of(sketch, penalty) if has_null_moves else None
+        best, bend, cost = minimise_quadratic(model, coef.take(places), gradient, leveller)
+        self.surveyor.count_extra(cost)
         centred = np.zeros(coef.shape)
         centred.put(places, best - coef.take(places))
         change = sketch.plain_step(centred)
