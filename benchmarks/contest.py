@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from scipy.special import logsumexp
 from threadpoolctl import threadpool_limits
 
-from benchmarks.entrants import ENTRANTS, folds
+from benchmarks.entrants import ENTRANTS, folds, weights
 from benchmarks.timing import best_time
 
 ACCURACY = 1e-6
@@ -32,6 +32,8 @@ def objectives(X, y, task, answers):
             losses = np.logaddexp(0, np.where(y == 1, -scores[:, 0], scores[:, 0]))
         else:
             losses = logsumexp(scores, axis=1) - scores[np.arange(len(y)), y]
+        if task.get("is_weighted"):
+            losses *= weights(task, len(y))
         penalty = ratio * np.abs(coef).sum() + (1 - ratio) / 2 * np.square(coef).sum()
         values.append(losses[rows].sum() + penalty / C)
     return values
@@ -77,7 +79,7 @@ def main(folder, name, request):
         return objectives(X, y, task, answers)
 
     if "limit" in request:
-        signal.setitimer(signal.ITIMER_VIRTUAL, request["limit"] + 20)
+        signal.setitimer(signal.ITIMER_VIRTUAL, request["limit"] + (40 if name == "skglm" else 2))
         solve(tol=0.3)  # Some compile on their first call.
         result = find_tolerance(solve, score, np.array(request["best"]), request["limit"])
     elif "reference" in request:

@@ -22,7 +22,7 @@ from benchmarks.timing import duration, print_table
 
 CACHE = Path(".benchmarks")
 # A peer that is this many times slower than another, in processor time, is not timed closely.
-OUT_OF_THE_RUNNING = 2.5
+OUT_OF_THE_RUNNING = 2
 LONGEST_FIT = 60
 
 
@@ -34,6 +34,7 @@ def prepare(name):
         sp.save_npz(folder / "X", X, False) if sp.issparse(X) else np.save(folder / "X", X)
         np.save(folder / "y", y)
         task = {"kind": problem.kind, "Cs": problem.Cs(X, y), "l1_ratio": problem.l1_ratio}
+        task["is_weighted"] = problem.is_weighted
         task["peers"] = peers_for(task, y.max() + 1, X.shape[1])
         (folder / "task.json").write_text(json.dumps(task))
     return folder
@@ -58,7 +59,7 @@ def qualify(folder, pythons):
     for peer in json.loads((folder / "task.json").read_text())["peers"]:
         if peer not in peers:
             fastest = min(found.get("rough", np.inf) for found in [{}, *peers.values()])
-            limit = min(OUT_OF_THE_RUNNING * fastest + 1, LONGEST_FIT)
+            limit = min(OUT_OF_THE_RUNNING * fastest + 0.2, LONGEST_FIT)
             peers[peer] = ask(folder, peer, {"best": best, "limit": limit}, pythons)
             print(f"{folder.name}: {peer} {peers[peer] or 'missed'}", file=sys.stderr)
             record.write_text(json.dumps({"best": best, "peers": peers}))

@@ -18,6 +18,10 @@ def folds(n_rows):
     return [(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in range(FOLDS)]
 
 
+def weights(task, n_rows):
+    return np.random.default_rng(0).lognormal(size=n_rows) if task.get("is_weighted") else None
+
+
 def _by_column(X):
     return sp.csc_matrix(X) if sp.issparse(X) else np.asfortranarray(X)
 
@@ -26,7 +30,7 @@ def _estimators(module, X, y, task, **options):
     def fit(**accuracy):
         model = module.LogisticRegression(
             C=task["Cs"][0], l1_ratio=task["l1_ratio"], **options, **accuracy
-        ).fit(X, y)
+        ).fit(X, y, sample_weight)
         return [(model.coef_, model.intercept_)]
 
     def cross_validate(**accuracy):
@@ -41,7 +45,7 @@ def _estimators(module, X, y, task, **options):
         ).fit(X, y)
         return [(each[:, :-1], each[:, -1]) for fold in model.coefs_paths_[:, 0] for each in fold]
 
-    splits = folds(len(y))
+    splits, sample_weight = folds(len(y)), weights(task, len(y))
     return fit if task["kind"] == "fit" else cross_validate
 
 
@@ -168,6 +172,8 @@ def peers_for(task, n_classes, width):
     names = [name for name in ENTRANTS if name != "oddsmith"]
     if task["kind"] == "cv":
         names = [name for name in names if name.startswith("scikit-learn")]
+    if task["is_weighted"]:
+        names = [name for name in names if name.startswith(("scikit-learn", "intelex"))]
     smooth_only = ("newton-cg", "newton-cholesky", "lbfgs", "sag")
     unable = smooth_only if task["l1_ratio"] else ("skglm",)
     unable += ("liblinear", "glum", "skglm") if n_classes > 2 else ()

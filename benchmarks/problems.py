@@ -7,6 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import expit
 
+from benchmarks.sentences import sentence_embeddings
+
 
 class Problem(NamedTuple):
     title: str
@@ -15,6 +17,7 @@ class Problem(NamedTuple):
     C: float = 1.0
     l1_ratio: float = 0.0
     kind: str = "fit"
+    is_weighted: bool = False
 
     def Cs(self, X, y):
         if self.kind == "cv":
@@ -79,6 +82,15 @@ def clicks(n_rows=500_000):
     starts = np.arange(0, len(columns) + 1, len(widths), dtype=np.int32)
     X = sp.csr_matrix((np.ones(len(columns)), columns, starts), (n_rows, firsts[-1]))
     return X, labels(rng, X, strength=1.5, base=-2.0)
+
+
+def big_category(n_rows=1_000_000, levels=100_000):
+    """Ten number columns beside one category."""
+    rng = np.random.default_rng(0)
+    codes = zipf(rng, levels, n_rows)
+    one_hot = sp.csr_matrix((np.ones(n_rows), codes, np.arange(n_rows + 1)), (n_rows, levels))
+    X = sp.hstack([sp.csr_matrix(correlated(rng, n_rows, 10) / 3), one_hot], format="csr")
+    return X, labels(rng, X)
 
 
 def bundled(name):
@@ -172,6 +184,11 @@ OTHER_SHAPES = {
         "Text, 20 classes, 20,000 x 30,000", partial(text, 20_000, 30_000, n_classes=20)
     ),
     "weak": Problem("Text, C = 100, 30,000 x 10,000", partial(text, 30_000, 10_000), C=100),
+    "weights": Problem("Weights, 400,000 x 80", partial(dense, 400_000, 80), is_weighted=True),
+    "category": Problem("A 100,000-level category, 1,000,000 rows", big_category),
+    "sentences": Problem(
+        "Real sentence embeddings, 12,000 x 384, 8 classes", sentence_embeddings, C=10
+    ),
 }
 GROUPS = {"ridge": RIDGE, "lasso": LASSO, "tuning": TUNING, "shapes": OTHER_SHAPES}
 PROBLEMS = RIDGE | LASSO | TUNING | OTHER_SHAPES
