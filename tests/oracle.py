@@ -86,7 +86,7 @@ def ridge_gap(model, X, y, C=1.0, weights=None, offset=None):
 
 
 def duality_gap(X, y, model, C, l1_ratio):
-    """A proof, for two classes, that the objective is within this of the optimum, relative to it."""
+    """A proof, for two classes, that the objective is within this share of the optimum."""
     coef, intercept = model.coef_, model.intercept_
     scores = X @ coef[0] + intercept[0]
     for _ in range(3):  # The dual asks that the residuals sum to zero.

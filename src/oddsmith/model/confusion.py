@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.arrays import Array, FloatArray, IntArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,8 @@ class Confusion:
     ) -> Self:
         cells = np.multiply(labels, n_classes, dtype=np.intp)
         cells += predicted
-        return cls(np.bincount(cells, weights, n_classes**2).reshape(n_classes, n_classes))
+        counts: Array = np.bincount(cells, weights, n_classes**2)
+        return cls(counts.reshape(n_classes, n_classes))
 
     @cached_property
     def actual(self) -> FloatArray:

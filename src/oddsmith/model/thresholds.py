@@ -6,7 +6,7 @@ from numbers import Real
 
 import numpy as np
 
-from oddsmith.arrays import FloatArray
+from oddsmith.arrays import BoolArray, FloatArray
 from oddsmith.errors import InputError
 from oddsmith.model.confusion import Confusion, share
 from oddsmith.model.model import Model, probabilities
@@ -98,7 +98,7 @@ def _merit(found: FloatArray, mistaken: FloatArray, n_events: float, rule: Rule)
     return 2 * found / (found + mistaken + n_events)
 
 
-def _meets(name: str, values: FloatArray, least: float) -> FloatArray:
+def _meets(name: str, values: FloatArray, least: float) -> BoolArray:
     if values.max() < least * _SLACK:
         raise InputError(
             f"No threshold gives a {name} of {least:g} on these rows. "
