@@ -186,7 +186,8 @@ def test_a_held_out_score_owes_nothing_to_its_own_part(n_rows):
     """Spoiling one row must not move the scores of the rows that are held out with it."""
     X, y = make_data(n_rows, 6)
     before = assess(Problem.of(X, y, Options(standardize=True)))
-    assert len(before.held_out) == (n_rows if n_rows == 200 else 10_001)
+    of_each_class = np.bincount(y) / (1 if n_rows == 200 else 5)
+    assert (np.abs(np.bincount(y[before.held_out]) - of_each_class) < 1).all()
     probe = before.held_out[0]
     changed = X.copy()
     changed[probe] = -3 * X[probe]

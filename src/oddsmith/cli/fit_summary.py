@@ -14,7 +14,8 @@ from oddsmith.cli.training import Training
 from oddsmith.encoding.factors import level_text
 from oddsmith.errors import listing
 from oddsmith.estimators.arguments import to_json
-from oddsmith.fitting.assess import PARTS, assess
+from oddsmith.fitting.assess import assess
+from oddsmith.fitting.holding_out import PARTS
 from oddsmith.fitting.options import Options
 from oddsmith.fitting.problem import Problem
 from oddsmith.model.file import write_model

@@ -38,6 +38,11 @@ def encode_targets(
     return ordered, Targets(labels, len(classes), weights, offset)
 
 
+def label_name(y: Any) -> str | None:
+    name = getattr(y, "name", None)
+    return name if name and isinstance(name, str) else None
+
+
 def ordered_classes(classes: Array, event: Any, is_weighted: bool) -> Array:
     """Check the sorted classes, and reverse two if the first is the event."""
     if len(classes) < 2:

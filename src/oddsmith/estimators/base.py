@@ -10,7 +10,9 @@ from sklearn.exceptions import DataConversionWarning
 
 from oddsmith.estimators.arguments import check_arguments, from_json, to_json
 from oddsmith.estimators.classifier import LinearClassifier
+from oddsmith.estimators.placement import is_partitioned, problem_in_blocks, problem_in_memory
 from oddsmith.fitting.options import Options, feature_bounds
+from oddsmith.fitting.partitioned import PartitionedProblem
 from oddsmith.fitting.problem import Problem
 from oddsmith.model.file import Saved
 from oddsmith.objective.objective import Point
@@ -20,14 +22,22 @@ from oddsmith.solvers.driver import Settings
 class BaseLogistic(LinearClassifier):
     def _problem(
         self, X: Any, y: Any, sample_weight: Any, offset: Any, *, is_penalised: bool
-    ) -> Problem:
+    ) -> Problem | PartitionedProblem:
+        """Rows in blocks are dealt into folds as they are encoded."""
         if getattr(y, "ndim", 1) == 2 and y.shape[1] == 1:
             message = "A column-vector y was passed when a 1d array was expected."
             warnings.warn(DataConversionWarning(message), stacklevel=3)
-        options = Options(*(getattr(self, name) for name in Options._fields))
-        return Problem.of(
-            X, y, options, sample_weight=sample_weight, offset=offset, is_penalised=is_penalised
-        )
+        options = self._options()
+        given = X, y, sample_weight, offset, options
+        if is_partitioned(X, options):
+            return problem_in_blocks(*given, is_penalised=is_penalised, n_folds=self._n_folds())
+        return problem_in_memory(*given, is_penalised=is_penalised)
+
+    def _options(self) -> Options:
+        return Options(*(getattr(self, name) for name in Options._fields))
+
+    def _n_folds(self) -> int:
+        return 1
 
     def _settings(self) -> Settings:
         return Settings(self.tol, self.max_iter, watch=_print_progress if self.verbose else None)

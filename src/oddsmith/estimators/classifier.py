@@ -12,8 +12,15 @@ from oddsmith.arrays import Array, FloatArray
 from oddsmith.encoding.columns import columns_of
 from oddsmith.encoding.encoder import Encoded, Encoder
 from oddsmith.errors import UnfinishedWarning, UnseenCategoryWarning, listing
+from oddsmith.estimators.elsewhere import (
+    accuracy_in_blocks,
+    is_lazy_frame,
+    is_on_dask,
+    predicted_elsewhere,
+)
 from oddsmith.fitted import Fitted
 from oddsmith.model.model import Model, log_probabilities, probabilities
+from oddsmith.rows.devices import is_on_device, to_host
 
 
 class Classifier(ClassifierMixin, Fitted, BaseEstimator):
@@ -64,20 +71,44 @@ class Classifier(ClassifierMixin, Fitted, BaseEstimator):
 
     def decision_function(self, X: Any, offset: Any = None) -> FloatArray:
         """The log-odds of `classes_[1]`, or with more classes each one's softmax score."""
+        if self._lies_elsewhere(X):
+            return predicted_elsewhere(self, "decision_function", X, offset)
         return self._log_odds(X, offset)
 
     def predict_proba(self, X: Any, offset: Any = None) -> FloatArray:
         """Each row's probabilities, in the order of `classes_`."""
+        if self._lies_elsewhere(X):
+            return predicted_elsewhere(self, "predict_proba", X, offset)
         return probabilities(self._log_odds(X, offset))
 
     def predict_log_proba(self, X: Any, offset: Any = None) -> FloatArray:
         """Their logarithms, which stay finite where a probability rounds to 0."""
+        if self._lies_elsewhere(X):
+            return predicted_elsewhere(self, "predict_log_proba", X, offset)
         return log_probabilities(self._log_odds(X, offset))
 
     def predict(self, X: Any, offset: Any = None) -> Array:
         """The likeliest class, or for two classes the one that the model's threshold picks."""
+        if self._lies_elsewhere(X):
+            return predicted_elsewhere(self, "predict", X, offset)
         log_odds = self._log_odds(X, offset)
         return self.model_.classes.take(self.model_.choose(log_odds))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of the rows, or of their weight, whose class is predicted rightly."""
+        if is_on_dask(X) or is_lazy_frame(X):
+            return accuracy_in_blocks(self, X, y, sample_weight)
+        from sklearn.metrics import accuracy_score
+
+        predicted, y, sample_weight = map(to_host, (self.predict(X), y, sample_weight))
+        return accuracy_score(y, predicted, sample_weight=sample_weight)
+
+    def _lies_elsewhere(self, X: Any) -> bool:
+        if isinstance(X, np.ndarray):
+            return False
+        if is_on_device(X):
+            return self._fitted_model().encoder.terms is None
+        return is_on_dask(X) or is_lazy_frame(X)
 
 
 class LinearClassifier(Classifier):

@@ -1,6 +1,7 @@
 """`oddsmith.LogisticRegressionCV`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -11,17 +12,21 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from oddsmith.arrays import FloatArray
-from oddsmith.errors import InputError
+from oddsmith.errors import InputError, listing
 from oddsmith.estimators.arguments import check_arguments, explicit_Cs, from_json, to_json
 from oddsmith.estimators.base import BaseLogistic
 from oddsmith.estimators.classifier import issue
 from oddsmith.estimators.logistic import LogisticRegression
+from oddsmith.estimators.placement import is_partitioned
 from oddsmith.fitting.fit import fit_model
 from oddsmith.fitting.folds import Fold, FoldFit, refuse_rare_classes
 from oddsmith.fitting.grid import search_grid
-from oddsmith.fitting.problem import Problem
+from oddsmith.fitting.part_folds import PartFit, PartFold
+from oddsmith.fitting.partitioned import PartitionedProblem
+from oddsmith.fitting.problem import BaseProblem, Problem
 from oddsmith.fitting.search import Search
 from oddsmith.model.file import Saved
+from oddsmith.rows.devices import is_on_device, to_host
 from oddsmith.rows.threads import thread_limit
 
 
@@ -113,12 +118,20 @@ class LogisticRegressionCV(BaseLogistic):
         if self.rule == "1se" and not self.refit:
             raise InputError('rule="1se" chooses one penalty for all the folds, so it needs refit.')
         given, l1_ratios = explicit_Cs(self.Cs), self._l1_ratios()
-        for_splitter, for_scorer = self._route(sample_weight, params)
+        for_splitter, for_scorer = self._route(to_host(sample_weight), params)
+        if params and is_partitioned(X, self._options()):
+            raise InputError(f"Rows that are not in memory take no {listing(params)}.")
         with thread_limit(self.n_jobs):
             is_penalised = given is None or min(given) < np.inf
             problem = self._problem(X, y, sample_weight, offset, is_penalised=is_penalised)
-            folds = self._folds(problem, X, for_splitter)
-            judge = self._judge(problem, folds, X, for_scorer)
+            folds: Sequence[Any]
+            if isinstance(problem, Problem):
+                # Splitters and scorers work on the host, and need only to tell the rows apart.
+                rows = np.arange(X.shape[0])[:, None] if is_on_device(X) else X
+                folds = self._folds(problem, rows, for_splitter)
+                judge = self._judge(problem, folds, rows, for_scorer)
+            else:
+                folds, judge = self._part_folds(problem)
             search = Search(problem, folds, l1_ratios, self._settings(), judge)
             with problem.solving():
                 if given is None:
@@ -164,6 +177,33 @@ class LogisticRegressionCV(BaseLogistic):
             router.add(scorer=get_scorer(self.scoring), method_mapping=scoring)
         return router
 
+    def _n_folds(self) -> int:
+        """Rows in blocks are split as they are read, and judged by sums."""
+        if not (self.cv is None or (isinstance(self.cv, Integral) and int(self.cv) > 1)):
+            raise InputError(
+                f"For rows that are not in memory, cv must be a number of folds, not {self.cv!r}."
+            )
+        if self.scoring not in (None, "neg_log_loss", "accuracy"):
+            raise InputError(
+                'For rows that are not in memory, scoring must be "neg_log_loss" or "accuracy", '
+                f"not {self.scoring!r}."
+            )
+        return int(self.cv or 5)
+
+    def _part_folds(
+        self, problem: PartitionedProblem
+    ) -> tuple[list[PartFold], Callable[[int, Any], float]]:
+        refuse_rare_classes(problem, 2)
+        totals = problem.rows.cell_totals.sum(axis=1)
+        if not totals.all():
+            raise InputError(f"There are too few rows for {len(totals)} folds.")
+
+        def judge(number: int, fit: PartFit) -> float:
+            sums = fit.hits if self.scoring == "accuracy" else -fit.losses
+            return float(sums[number] / totals[number])
+
+        return list(map(PartFold, np.eye(len(totals), dtype=bool))), judge
+
     def _folds(self, problem: Problem, X: Any, for_splitter: dict[str, Any]) -> list[Fold]:
         labels = problem.targets.labels
         splitter = check_cv(self.cv, labels, classifier=True)
@@ -182,7 +222,7 @@ class LogisticRegressionCV(BaseLogistic):
         return folds
 
     def _judge(
-        self, problem: Problem, folds: list[Fold], X: Any, for_scorer: dict[str, Any]
+        self, problem: Problem, folds: Sequence[Fold], X: Any, for_scorer: dict[str, Any]
     ) -> Callable[[int, FoldFit], float]:
         tested = [problem.targets.take(fold.test) for fold in folds]
         if "sample_weight" not in for_scorer:
@@ -203,7 +243,7 @@ class LogisticRegressionCV(BaseLogistic):
         return by_log_loss if self.scoring in (None, "neg_log_loss") else by_scorer
 
     def _finish(
-        self, problem: Problem, search: Search[float], l1_ratios: list[float], Cs: list[float]
+        self, problem: BaseProblem, search: Search[float], l1_ratios: list[float], Cs: list[float]
     ) -> list[UserWarning]:
         scores = np.array(search.marks())
         coefs, iterations = (
@@ -261,7 +301,9 @@ class LogisticRegressionCV(BaseLogistic):
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         if self.scoring and get_config()["enable_metadata_routing"]:
             params, weights = process_routing(self, "score", **weights, **params).scorer.score, {}
-        return get_scorer(self.scoring or "accuracy")(self, X, y, **weights, **params)
+        if not self.scoring:
+            return super().score(X, y, **weights, **params)
+        return get_scorer(self.scoring)(self, X, y, **weights, **params)
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the mean score against C with its standard error, and return Matplotlib's axes."""

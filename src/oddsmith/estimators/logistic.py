@@ -10,7 +10,7 @@ from oddsmith.estimators.arguments import check_arguments
 from oddsmith.estimators.base import BaseLogistic
 from oddsmith.estimators.classifier import issue
 from oddsmith.fitting.fit import fit_model
-from oddsmith.fitting.problem import Problem
+from oddsmith.fitting.problem import BaseProblem
 from oddsmith.rows.threads import thread_limit
 
 
@@ -105,7 +105,9 @@ class LogisticRegression(BaseLogistic):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit to an array, a SciPy sparse matrix, or a pandas, Polars or Arrow frame.
 
-        `offset` is added to the scores: one per row, or (rows, classes) with more than two.
+        X may also be a Dask collection, a Polars LazyFrame, or an array on a GPU: see
+        docs/scale.md. `offset` is added to the scores: one per row, or (rows, classes) with more
+        than two.
         """
         check_arguments(type(self).__name__, vars(self))
         C, l1_ratio = self._strength()
@@ -135,7 +137,7 @@ class LogisticRegression(BaseLogistic):
             issue([UserWarning(f"Setting penalty={self.penalty!r} will ignore {overruled}.")])
         return C, l1_ratio
 
-    def _warm_start(self, problem: Problem) -> FloatArray | None:
+    def _warm_start(self, problem: BaseProblem) -> FloatArray | None:
         """A start that no longer suits the data is dropped: the answer does not depend on it."""
         if not (self.warm_start and hasattr(self, "model_")):
             return None

@@ -6,22 +6,23 @@ cross-validation among those four picks. A fit that leaves out two parts serves 
 
 from collections.abc import Callable
 from itertools import combinations, count
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.fitting.fit import Fit, fit_model
-from oddsmith.fitting.folds import Fold, FoldFit, fit_fold, refuse_rare_classes
+from oddsmith.fitting.folds import refuse_rare_classes
 from oddsmith.fitting.grid import search_grid
-from oddsmith.fitting.problem import Problem
+from oddsmith.fitting.holding_out import MANY_ROWS, PARTS, PartsInBlocks, PartsInMemory
+from oddsmith.fitting.partitioned import PartitionedProblem
+from oddsmith.fitting.problem import BaseProblem, Problem
 from oddsmith.fitting.search import Search
+from oddsmith.rows.block import joined
 from oddsmith.rows.design import Targets
 from oddsmith.solvers.driver import Settings
 
-PARTS, GRID_SIZE = 5, 10
-# Above this, one part is enough to hold out.
-MANY_ROWS = 50_000
+GRID_SIZE = 10
 # Fits that only rank penalties need fewer digits.
 RANKING = Settings(tol=1e-3, polish=False)
 
@@ -32,6 +33,7 @@ class Assessment(NamedTuple):
     C: float
     held_out: IntArray
     """The rows that were scored: all of them, or one part of many."""
+    targets: Targets
     log_odds: FloatArray
     """Theirs, in the shape that `Model.log_odds` gives."""
     baseline: FloatArray
@@ -39,17 +41,16 @@ class Assessment(NamedTuple):
 
 
 def assess(
-    problem: Problem,
+    problem: Problem | PartitionedProblem,
     C: float | None = None,
     l1_ratio: float = 0.0,
     progress: Callable[[float], None] = lambda share: None,
 ) -> Assessment:
     """`C` is chosen if it is None. `progress` hears the share of the work that is done."""
     refuse_rare_classes(problem, 3 if C is None and len(problem.classes) == 2 else 2)
-    parts = _deal(problem.targets)
-    outer = range(1 if len(parts) > MANY_ROWS else min(PARTS, len(parts)))
-    held_out = np.flatnonzero(parts < len(outer))
-    scores, baseline = np.empty((2, problem.rows.coef_shape[0], len(parts)))
+    parts: Any = PartsInMemory(problem) if isinstance(problem, Problem) else PartsInBlocks(problem)
+    n_rows, scored, baselines = problem.rows.costs.n_rows, [], []
+    outer = range(1 if n_rows > MANY_ROWS else min(PARTS, n_rows))
     with problem.solving():
         choices: list[tuple[float, FloatArray | None]]
         if C is None:
@@ -57,21 +58,26 @@ def assess(
         else:
             choices = [(C, None)] * (len(outer) + 1)
         for part, (part_C, start) in zip(outer, choices, strict=False):
-            fold = _leaving_out(parts, part)
-            (fitted,) = fit_fold(problem, fold, [part_C], l1_ratio, Settings(), start)
-            scores[:, fold.test] = fitted.scores
-            baseline[:, fold.test] = _shares_as_scores(problem.targets.take(fold.train))
+            fold = parts.fold(part)
+            (fitted,) = fold.fits(problem, [part_C], l1_ratio, Settings(), start)
+            scored.append(parts.scored(fold, fitted))
+            shares = _shares_as_scores(parts.training_totals(fold), n_rows * (1 - 1 / PARTS))
+            baselines.append(np.broadcast_to(shares, scored[-1].scores.shape))
             progress(1 - (0.2 if C is None else 1) * (len(outer) - part) / (len(outer) + 1))
     C = choices[-1][0]
     fit = fit_model(problem, C, l1_ratio, Settings(), fitted.coef if np.isfinite(C) else None)
     progress(1.0)
-    pick = (0, held_out) if len(scores) == 1 else (slice(None), held_out)
-    return Assessment(fit, C, held_out, scores[pick].T, baseline[pick].T)
+    rows, targets, scores = zip(*scored, strict=True)
+    held_out = np.concatenate(rows)
+    order = held_out.argsort()
+    pick = (0 if len(scores[0]) == 1 else slice(None), order)
+    log_odds, baseline = (np.hstack(each)[pick].T for each in (scores, baselines))
+    return Assessment(fit, C, held_out[order], joined(targets).take(order), log_odds, baseline)
 
 
 def _choose(
-    problem: Problem,
-    parts: IntArray,
+    problem: BaseProblem,
+    parts: Any,
     outer: range,
     l1_ratio: float,
     progress: Callable[[float], None],
@@ -79,14 +85,12 @@ def _choose(
     """A C and a start for each outer part, and then for all the rows."""
     pairs = [pair for pair in combinations(range(PARTS), 2) if pair[0] in outer]
     left_out: list[tuple[int, ...]] = [*pairs, *((part,) for part in outer if len(outer) > 1)]
-    folds = [_leaving_out(parts, *numbers) for numbers in left_out]
-    tested = [(problem.targets.take(fold.test), parts[fold.test]) for fold in folds]
+    folds = [parts.fold(*numbers) for numbers in left_out]
     done = count(1)
 
-    def loss_by_part(number: int, fit: FoldFit) -> FloatArray:
+    def loss_by_part(number: int, fit: Any) -> FloatArray:
         progress(min(next(done) / (len(folds) * GRID_SIZE), 1.0))
-        targets, tested_parts = tested[number]
-        return np.bincount(tested_parts, targets.losses(fit.scores), PARTS).astype(float)
+        return parts.losses(folds[number], fit)
 
     def curves() -> list[FloatArray]:
         losses = np.array(search.marks())[:, 0]
@@ -110,24 +114,7 @@ def _choose(
     ]
 
 
-def _deal(targets: Targets) -> IntArray:
-    """Shuffle, the same way in every run, and deal each class's rows round the parts in turn."""
-    order = np.random.default_rng(0).permutation(len(targets.labels))
-    piles = targets.labels.astype(np.uint16)
-    if targets.weights is not None:
-        piles[targets.weights == 0] = targets.n_classes
-    order = order[np.argsort(piles[order], kind="stable")]
-    parts = np.empty(len(order), np.int8)
-    parts[order] = np.arange(len(order)) % PARTS
-    return parts
-
-
-def _leaving_out(parts: IntArray, *numbers: int) -> Fold:
-    is_out = np.isin(np.arange(PARTS), numbers)[parts]
-    return Fold(np.flatnonzero(~is_out), np.flatnonzero(is_out))
-
-
-def _shares_as_scores(targets: Targets) -> FloatArray:
-    totals = targets.class_totals()
-    logs = np.log(np.where(totals > 0, totals, totals.sum() / len(targets.labels) / 2))[:, None]
+def _shares_as_scores(totals: FloatArray, n_rows: float) -> FloatArray:
+    """An absent class counts as half a row."""
+    logs = np.log(np.where(totals > 0, totals, totals.sum() / n_rows / 2))[:, None]
     return logs[1:] - logs[:1] if len(logs) == 2 else logs

@@ -11,16 +11,12 @@ from oddsmith.arrays import BoolArray, FloatArray, IntArray
 from oddsmith.encoding.labels import renumber
 from oddsmith.errors import InputError, listing
 from oddsmith.fitting.fit import warnings_about
+from oddsmith.fitting.partitioned import PartitionedProblem
 from oddsmith.fitting.problem import Problem, weigh_classes
 from oddsmith.objective.penalty import Penalty
 from oddsmith.rows.design import Targets
 from oddsmith.rows.rows import Rows, design_for
 from oddsmith.solvers.driver import Settings
-
-
-class Fold(NamedTuple):
-    train: IntArray
-    test: IntArray
 
 
 class FoldFit(NamedTuple):
@@ -32,25 +28,32 @@ class FoldFit(NamedTuple):
     warnings: list[UserWarning]
 
 
-def fit_fold(
-    problem: Problem,
-    fold: Fold,
-    Cs: Sequence[float],
-    l1_ratio: float,
-    settings: Settings,
-    start: FloatArray | None = None,
-) -> Iterator[FoldFit]:
-    """Run it to its end inside `solving()`, and one at a time: gaps are refilled in place."""
-    with _training_on(problem, fold.train) as (part, present):
-        for solution in part.path(Cs, l1_ratio, settings, start if present.all() else None):
-            coef = part.plain(solution.coef)
-            scores: FloatArray = solution.evaluation.scores.take(fold.test, axis=1).astype(float)
-            if not present.all():
-                # An absent class is given less chance than half a row would have earned it.
-                rare = -np.log(2 * len(fold.train))
-                coef, scores = _with_absent(coef, present, 0.0), _with_absent(scores, present, rare)
-                coef[~present, -1] = rare
-            yield FoldFit(coef, scores, solution.iterations, warnings_about(solution, part))
+class Fold(NamedTuple):
+    train: IntArray
+    test: IntArray
+
+    def fits(
+        self,
+        problem: Problem,
+        Cs: Sequence[float],
+        l1_ratio: float,
+        settings: Settings,
+        start: FloatArray | None = None,
+    ) -> Iterator[FoldFit]:
+        """Run it to its end inside `solving()`, and one at a time: gaps are refilled in place."""
+        with _training_on(problem, self.train) as (part, present):
+            for solution in part.path(Cs, l1_ratio, settings, start if present.all() else None):
+                coef = part.plain(solution.coef)
+                scores: FloatArray = solution.evaluation.scores.take(self.test, axis=1).astype(
+                    float
+                )
+                if not present.all():
+                    # An absent class is given less chance than half a row would have earned it.
+                    rare = -np.log(2 * len(self.train))
+                    coef = _with_absent(coef, present, 0.0)
+                    scores = _with_absent(scores, present, rare)
+                    coef[~present, -1] = rare
+                yield FoldFit(coef, scores, solution.iterations, warnings_about(solution, part))
 
 
 @contextmanager
@@ -97,10 +100,8 @@ def _with_absent(values: FloatArray, present: BoolArray, filler: float) -> Float
     return whole
 
 
-def refuse_rare_classes(problem: Problem, fewest: int) -> None:
-    labels, weights = problem.targets.labels, problem.targets.weights
-    counts = np.bincount(labels if weights is None else labels[weights > 0])
-    if (rare := counts < fewest).any():
+def refuse_rare_classes(problem: Problem | PartitionedProblem, fewest: int) -> None:
+    if (rare := problem.class_counts < fewest).any():
         raise InputError(
             f"Too rare to split for cross-validation: class {listing(problem.classes[rare])}, with "
             f"fewer than {fewest} rows. Merge such a class with another, or leave it out."

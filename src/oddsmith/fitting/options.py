@@ -30,6 +30,11 @@ class Options(NamedTuple):
     def is_hashed(self) -> bool:
         return self.bits is not None or self.interactions is not None
 
+    @property
+    def recodes(self) -> bool:
+        """Whether an array's features may be other than its columns as they stand."""
+        return self.is_hashed or self.categorical is not None or self.missing != "error"
+
 
 def hashed_encoder(columns: Columns, options: Options) -> Encoder:
     """Hashing has its own rules for scales and gaps, and its slots belong to no one column."""

@@ -11,21 +11,25 @@ import numpy as np
 from oddsmith.arrays import Array, FloatArray, IntArray
 from oddsmith.encoding.columns import Columns, columns_of
 from oddsmith.encoding.encoder import Encoder
-from oddsmith.encoding.labels import check_offset, check_weights, encode_labels
+from oddsmith.encoding.labels import check_offset, check_weights, encode_labels, label_name
 from oddsmith.encoding.learning import Survey, survey_columns
-from oddsmith.errors import InputError
+from oddsmith.errors import InputError, unknown_name
+from oddsmith.fitting.dealing import Rule, dealt
 from oddsmith.fitting.options import Options, hashed_encoder
 from oddsmith.rows.block import RowBlock
-from oddsmith.rows.design import Targets, middle, spread_rows
+from oddsmith.rows.design import Targets
+
+ROLES = ("y", "sample_weight", "offset")
 
 
 class Report(NamedTuple):
     n_rows: int
+    target: str | None
     classes: Array
     counts: IntArray
     """Each class's rows that have a weight above zero."""
-    survey: Survey | Encoder
-    """Hashing needs no survey, so a part can settle that Encoder alone."""
+    first_rows: IntArray
+    """Where each class first appears."""
 
 
 class Layout(NamedTuple):
@@ -34,7 +38,7 @@ class Layout(NamedTuple):
     encoder: Encoder
     classes: Array
     centre: FloatArray
-    n_folds: int
+    dealing: Rule | None
 
 
 @dataclass(frozen=True)
@@ -46,29 +50,43 @@ class Part:
     sample_weight: Any = None
     offset: Any = None
 
-    def report(self, options: Options) -> Report | InputError | None:
-        """None if it is empty. An error is returned, as only the caller can number its row."""
+    @classmethod
+    def of(cls, X: Any, *others: Any) -> "Part":
+        """Any of the others may be the name of one of X's columns, which is then no feature."""
+        if not (names := [each for each in others if isinstance(each, str)]):
+            return cls(X, *others)
+        columns = list(getattr(X, "columns", ()))
+        for name in set(names).difference(columns):
+            raise unknown_name("column", name, columns)
+        features = X[[column for column in columns if column not in names]]
+        return cls(features, *(X[each] if isinstance(each, str) else each for each in others))
+
+    def report(self, options: Options) -> tuple[Report, Survey | Encoder] | InputError | None:
+        """None if it is empty. An error is returned, as only the caller can number its row.
+
+        Hashing needs no survey, so a part can settle that Encoder alone.
+        """
         try:
             columns = columns_of(self.X)
             if not columns.n_rows and not len(self.y):
                 return None
             classes, labels, weights = self._labelled(columns)
-            counts = np.bincount(
-                labels if weights is None else labels[weights > 0], None, len(classes)
+            survey = (
+                hashed_encoder(columns, options)
+                if options.is_hashed
+                else survey_columns(columns, weights, options.categorical, options.missing)[0]
             )
-            if options.is_hashed:
-                return Report(columns.n_rows, classes, counts, hashed_encoder(columns, options))
-            survey, _ = survey_columns(columns, weights, options.categorical, options.missing)
         except InputError as error:
             return error
-        return Report(columns.n_rows, classes, counts, survey)
+        counts = np.bincount(labels if weights is None else labels[weights > 0], None, len(classes))
+        first_rows = np.full(len(classes), len(labels))
+        np.minimum.at(first_rows, labels, np.arange(len(labels)))
+        return Report(columns.n_rows, label_name(self.y), classes, counts, first_rows), survey
 
-    def centre(self, encoder: Encoder, first_row: int) -> FloatArray:
-        """Sparse columns stay at 0, since another part may lack entries that this one has."""
+    def dense_rows(self, encoder: Encoder, first_row: int, rows: IntArray) -> Array:
+        """The dense features of some of its rows, which are numbered among all."""
         with counting_from(first_row):
-            matrix = encoder.encode(self.X).matrix
-        pilot = matrix.take_rows(spread_rows(matrix.n_rows, 15)).numbers
-        return np.append(middle(pilot), np.zeros(matrix.width - matrix.n_dense))
+            return encoder.encode(self.X).matrix.take_rows(rows - first_row).numbers
 
     def encoded(self, layout: Layout, first_row: int, earlier: IntArray) -> RowBlock:
         """`earlier` counts each class's rows in the parts before, where dealing left off."""
@@ -80,7 +98,9 @@ class Part:
             offset = check_offset(self.offset, columns.n_rows, n_classes)
             matrix = layout.encoder.encode(columns).matrix
         targets = Targets(labels, n_classes, weights, offset)
-        cells = labels if layout.n_folds == 1 else _dealt(targets, earlier, layout.n_folds)
+        cells = labels
+        if layout.dealing:
+            cells = (dealt(targets, layout.dealing, earlier) * n_classes + labels).astype(np.int32)
         return RowBlock(matrix, layout.centre, targets, cells, first_row)
 
     def _labelled(self, columns: Columns) -> tuple[Array, IntArray, FloatArray | None]:
@@ -95,21 +115,6 @@ class Part:
 def class_places(classes: Array, among: Array) -> IntArray:
     places = {value: place for place, value in enumerate(among.tolist())}
     return np.array([places.get(value, -1) for value in classes.tolist()], np.int32)
-
-
-def _dealt(targets: Targets, earlier: IntArray, n_folds: int) -> IntArray:
-    """Deal each class's rows round the folds in turn, and return each row's cell."""
-    labels, n_classes, weights, _ = targets
-    piles = labels.astype(np.uint16)
-    if weights is not None:
-        piles[weights == 0] = n_classes
-    sizes = np.bincount(piles, minlength=n_classes + 1)
-    shifts = np.append(earlier, 0) - (sizes.cumsum() - sizes)
-    folds = np.empty(len(labels), np.int32)
-    folds[np.argsort(piles, kind="stable")] = (
-        np.arange(len(piles)) + shifts.repeat(sizes)
-    ) % n_folds
-    return folds * n_classes + labels
 
 
 @contextmanager

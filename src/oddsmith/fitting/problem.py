@@ -13,7 +13,7 @@ from oddsmith.arrays import Array, FloatArray, IntArray
 from oddsmith.encoding.columns import columns_of
 from oddsmith.encoding.encoder import Encoder
 from oddsmith.encoding.gaps import Gaps
-from oddsmith.encoding.labels import class_weights, encode_targets
+from oddsmith.encoding.labels import class_weights, encode_targets, label_name
 from oddsmith.encoding.learning import learn_encoder
 from oddsmith.errors import InputError, listing
 from oddsmith.fitting.options import Options, feature_bounds, hashed_encoder, penalty_factors
@@ -187,9 +187,7 @@ class Problem(BaseProblem):
         weighted = weigh_classes(targets, classes, options.class_weight)
         with np.errstate(all="ignore"):
             rows = Rows.of(matrix, weighted, centred=options.fit_intercept)
-        name = getattr(y, "name", None)
-        target = name if name and isinstance(name, str) else None
-        return cls(encoder, classes, rows, options, target, features, matrix, targets, gaps)
+        return cls(encoder, classes, rows, options, label_name(y), features, matrix, targets, gaps)
 
     @property
     def class_counts(self) -> IntArray:

@@ -1,13 +1,14 @@
 """Fit every fold over a grid of penalties, and widen the grid while the best lies at its edge."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from oddsmith.arrays import FloatArray
-from oddsmith.fitting.folds import Fold, FoldFit, fit_fold
-from oddsmith.fitting.problem import Problem
+from oddsmith.fitting.folds import FoldFit
+from oddsmith.fitting.part_folds import PartFit
+from oddsmith.fitting.problem import BaseProblem
 from oddsmith.solvers.driver import Settings
 
 Mark = TypeVar("Mark")
@@ -28,13 +29,13 @@ class Search(Generic[Mark]):
 
     def __init__(
         self,
-        problem: Problem,
-        folds: Sequence[Fold],
+        problem: BaseProblem,
+        folds: Sequence[Any],
         l1_ratios: Sequence[float],
         settings: Settings,
-        judge: Callable[[int, FoldFit], Mark],
+        judge: Callable[[int, Any], Mark],
     ) -> None:
-        """`judge` marks one fit to the fold of that number."""
+        """`folds` are `Fold`s or `PartFold`s. `judge` marks a fit to the one of that number."""
         self._problem, self._folds, self._l1_ratios = problem, folds, l1_ratios
         self._settings, self._judge = settings, judge
         self.Cs: list[float] = []
@@ -47,12 +48,12 @@ class Search(Generic[Mark]):
         for number, fold in enumerate(self._folds):
             for l1_ratio, trials in zip(self._l1_ratios, self.trials[number], strict=True):
                 start = trials[-1 if is_above else 0].coef if trials else None
-                fits = fit_fold(self._problem, fold, Cs, l1_ratio, self._settings, start)
+                fits = fold.fits(self._problem, Cs, l1_ratio, self._settings, start)
                 added = [self._trial(number, fit) for fit in fits]
                 trials[:] = trials + added if is_above else added + trials
         self.Cs = [*self.Cs, *Cs] if is_above else [*Cs, *self.Cs]
 
-    def _trial(self, number: int, fit: FoldFit) -> Trial[Mark]:
+    def _trial(self, number: int, fit: FoldFit | PartFit) -> Trial[Mark]:
         for warning in fit.warnings:
             self.warnings.setdefault(type(warning), warning)
         return Trial(fit.coef, fit.iterations, self._judge(number, fit))

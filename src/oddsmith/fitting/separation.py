@@ -33,6 +33,9 @@ class Separation(NamedTuple):
 
 
 def find_separation(objective: Objective, point: Point) -> Separation | None:
+    if (rows := objective.rows.at_hand(point.evaluation)) is not objective.rows:
+        objective = objective._replace(rows=rows)
+        point = objective.at(point.coef)
     search = _Search(objective, point)
     if not len(search.movable):
         return None

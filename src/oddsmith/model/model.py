@@ -1,7 +1,7 @@
 """A fitted model: an Encoder and its coefficients."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from oddsmith.encoding.encoder import Encoded, Encoder
 from oddsmith.encoding.labels import check_offset
 from oddsmith.errors import InputError
 from oddsmith.rows import likelihood
+from oddsmith.rows.matrix import Matrix
 from oddsmith.rows.threads import chunks, over_ranges
 
 
@@ -47,11 +48,12 @@ class Model:
             if (shift := check_offset(offset, matrix.n_rows, len(self.classes))) is not None:
                 scores += shift
             if not np.isfinite(scores.sum()):
-                self.encoder.refuse_bad_values(matrix)
-                raise InputError(
-                    "The log-odds overflow: the data is far outside the model's range."
-                )
+                self.refuse_overflow(matrix)
         return scores[0] if self.is_binary else scores.T
+
+    def refuse_overflow(self, matrix: Matrix) -> NoReturn:
+        self.encoder.refuse_bad_values(matrix)
+        raise InputError("The log-odds overflow: the data is far outside the model's range.")
 
     def choose(self, log_odds: FloatArray) -> IntArray:
         """Each row's predicted class, as a place in `classes`."""

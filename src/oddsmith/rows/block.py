@@ -1,7 +1,7 @@
 """One encoded block of partitioned rows, and how small pieces of several are put together."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -34,6 +34,21 @@ class RowBlock:
             return Rows(self.design, self.targets)
         weights = self.targets.weigh(factors.take(self.cells))
         return Rows(self.design, self.targets._replace(weights=weights))
+
+    @cached_property
+    def parts(self) -> IntArray:
+        return self.cells // self.targets.n_classes
+
+    def scores(self, coefs: Sequence[FloatArray], rows: IntArray) -> Iterator[FloatArray]:
+        """Of some rows, under each of several models in the user's units."""
+        matrix, offset = self.matrix.take_rows(rows), self.targets.take(rows).offset
+        for coef in coefs:
+            scores = matrix.product(coef[:, :-1]) + coef[:, -1:]
+            yield scores if offset is None else scores + offset
+
+    def narrowed(self, features: IntArray) -> "RowBlock":
+        matrix = self.matrix.take_columns(features)
+        return replace(self, matrix=matrix, centre=self.centre[features])
 
     def __getstate__(self) -> dict[str, Any]:
         """The design holds views of the matrix, which a pickle would copy."""

@@ -1,7 +1,7 @@
 """Blocks of rows that lie somewhere other than this process's memory."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -28,14 +28,15 @@ class Blocks(ABC, Generic[Block]):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def each(self, work: Callable[[Block], Result]) -> list[Result]: ...
+    def each(self, work: Callable[[Block], Result]) -> Iterable[Result]: ...
 
     @abstractmethod
     def total(self, work: Callable[[Block], Result]) -> Result:
         """The sum of results that are numbers, arrays or tuples of them."""
 
     @abstractmethod
-    def one(self, number: int, work: Callable[[Block], Result]) -> Result: ...
+    def some(self, works: Mapping[int, Callable[[Block], Result]]) -> list[Result]:
+        """Run each work on the block of its number."""
 
     @abstractmethod
     def converted(self, works: Sequence[Callable[[Block], Result] | None]) -> "Blocks[Result]":

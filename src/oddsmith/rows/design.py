@@ -11,7 +11,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from oddsmith.arrays import FloatArray, IntArray
-from oddsmith.rows.likelihood import curvatures, losses
+from oddsmith.rows.costs import Costs
+from oddsmith.rows.likelihood import curvatures, losses, probabilities
 from oddsmith.rows.matrix import Matrix
 from oddsmith.rows.threads import chunks, over_ranges
 
@@ -68,6 +69,9 @@ class Design(ABC):
         self.matrix, self.centre = matrix, centre
         self.n_rows, self.n_columns = matrix.n_rows, matrix.width + 1
 
+    def costs(self, n_scores: int) -> Costs:
+        return Costs.of(self.matrix, n_scores)
+
     def rounding(self, n_classes: int) -> float:
         """The relative error to expect in the loss."""
         return 1e-13
@@ -78,6 +82,13 @@ class Design(ABC):
 
     def curvatures(self, log_odds: FloatArray) -> FloatArray:
         return curvatures(log_odds)
+
+    def row_curvatures(self, scores: FloatArray) -> FloatArray:
+        """Each row's curvature, summed over the classes."""
+        if len(scores) == 1:
+            return self.curvatures(scores)[0]
+        chances = probabilities(scores.astype(np.float64, copy=False))
+        return (chances * (1 - chances)).sum(axis=0)
 
     @abstractmethod
     def moments(self, weights: FloatArray, rows: IntArray | None = None) -> Moments:

@@ -16,7 +16,7 @@ class Margins:
 
     def __init__(self, rows: Rows, at: Evaluation) -> None:
         self._rows, self._n_scores = rows, len(at.scores)
-        labels, scores = rows.targets.labels, self._per_class(at.scores)
+        labels, scores = rows.targets.labels, self._per_class(np.asarray(at.scores))
         leads = scores[labels, np.arange(len(labels))] - scores
         counts = rows.targets.weigh(np.ones(len(labels))) > 0
         self._is_open = (leads <= SURE) & counts

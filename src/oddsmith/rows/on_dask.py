@@ -1,6 +1,6 @@
 """Blocks that Dask's workers keep. Each remembers how it was made, so a lost one is made again."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import dask
@@ -32,8 +32,9 @@ class DaskBlocks(Blocks[Block]):
             sums = [add(*sums[first : first + FAN_IN]) for first in range(0, len(sums), FAN_IN)]
         return sums[0].compute(optimize_graph=False)
 
-    def one(self, number: int, work: Callable[[Block], Result]) -> Result:
-        return dask.delayed(on_worker)(work, self._tasks[number]).compute()
+    def some(self, works: Mapping[int, Callable[[Block], Result]]) -> list[Result]:
+        run = dask.delayed(on_worker)
+        return list(dask.compute(*(run(work, self._tasks[at]) for at, work in works.items())))
 
     def converted(self, works: Sequence[Callable[[Block], Result] | None]) -> Blocks[Result]:
         tasks, self._tasks = self._mapped(works), ()

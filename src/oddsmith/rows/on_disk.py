@@ -1,17 +1,23 @@
 """Blocks in a temporary file. It has no name, so the system frees it however the process ends."""
 
+import copy
 import mmap
 import pickle
 import tempfile
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from oddsmith.rows.blocks import Block, Blocks, Result, Tally, added
 
 ALIGNMENT = 64
+
+
+def block_size(budget: int) -> int:
+    """The bytes in a block. Encoding one holds several copies of it for a moment."""
+    return min(budget // 12, 2**26)
 
 
 class _Entry(NamedTuple):
@@ -25,7 +31,8 @@ class DiskBlocks(Blocks[Block]):
 
     def __init__(self, blocks: Iterable[Block], budget: int, tally: Tally | None = None) -> None:
         """`budget` is the bytes of memory that the whole fit may use."""
-        self._budget, self.room, self.tally = budget, budget // 16, tally or Tally()
+        self._budget, self.room, self.tally = budget, block_size(budget), tally or Tally()
+        self._view: Callable[[Any], Block] | None = None
         self._file = tempfile.TemporaryFile(prefix="oddsmith-")  # noqa: SIM115
         self.close = weakref.finalize(self, _discard, self._file)
         try:
@@ -41,28 +48,35 @@ class DiskBlocks(Blocks[Block]):
         self.tally.passes += 1
         return map(self._read, self._entries)
 
-    def each(self, work: Callable[[Block], Result]) -> list[Result]:
-        return list(map(work, self))
+    def each(self, work: Callable[[Block], Result]) -> Iterator[Result]:
+        return map(work, self)
 
     def total(self, work: Callable[[Block], Result]) -> Result:
         return reduce(added, map(work, self))
 
-    def one(self, number: int, work: Callable[[Block], Result]) -> Result:
-        return work(self._read(self._entries[number]))
+    def some(self, works: Mapping[int, Callable[[Block], Result]]) -> list[Result]:
+        return [work(self._read(self._entries[number])) for number, work in works.items()]
 
     def converted(self, works: Sequence[Callable[[Block], Result] | None]) -> Blocks[Result]:
         try:
             made = (work(block) for work, block in zip(works, self, strict=True) if work)
             return DiskBlocks(made, self._budget, self.tally)
         finally:
-            self.close()
+            if self._view is None:
+                self.close()
+
+    def viewed(self, view: Callable[[Block], Result]) -> "DiskBlocks[Result]":
+        """The same file, with `view` applied to each block as it is read."""
+        other: Any = copy.copy(self)
+        other._view, other._owner = view, self
+        return other
 
     def _write(self, block: Block) -> _Entry:
         arrays: list[pickle.PickleBuffer] = []
-        pieces = [pickle.dumps(block, 5, buffer_callback=arrays.append)]
+        pickled = pickle.dumps(block, 5, buffer_callback=arrays.append)
         try:
             start, spans = self._pad(mmap.ALLOCATIONGRANULARITY), []
-            for piece in *pieces, *(array.raw() for array in arrays):
+            for piece in [memoryview(pickled), *(array.raw() for array in arrays)]:
                 begin = self._pad(ALIGNMENT) - start
                 spans.append(slice(begin, begin + self._file.write(piece)))
             self._file.flush()
@@ -83,7 +97,8 @@ class DiskBlocks(Blocks[Block]):
         size, number = entry.spans[-1].stop, self._file.fileno()
         view = memoryview(mmap.mmap(number, size, access=mmap.ACCESS_COPY, offset=entry.start))
         pickled, *arrays = (view[span] for span in entry.spans)
-        return pickle.loads(pickled, buffers=arrays)
+        block = pickle.loads(pickled, buffers=arrays)
+        return self._view(block) if self._view else block
 
 
 def _discard(file: IO[bytes]) -> None:

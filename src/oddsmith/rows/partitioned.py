@@ -6,7 +6,7 @@ and can be run twice, as it is when a worker dies. Work that is sent to them mus
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
@@ -19,8 +19,10 @@ from oddsmith.rows.blocks import Blocks, Result
 from oddsmith.rows.costs import Costs
 from oddsmith.rows.curvature import Curvature
 from oddsmith.rows.design import Evaluation, Moments, Targets, spread_rows
+from oddsmith.rows.likelihood import losses
 from oddsmith.rows.matrix import Matrix
 from oddsmith.rows.rows import Rows, design_for
+from oddsmith.rows.sampling import Sample, guard_factors
 
 PILOT_ROWS = 256
 
@@ -48,7 +50,7 @@ class PartitionedRows(Rows):
             one_pass=sum(each.one_pass + blocks.overhead for each in prices),
         )
         pilot = design_for(stacked(matrices), centre)
-        return cls(pilot, joined(targets), blocks, sum(totals), costs, max(roundings))
+        return cls(pilot, joined(targets), blocks, np.sum(totals, axis=0), costs, max(roundings))
 
     def weighted(self, factors: FloatArray) -> Self:
         return replace(self, factors=None if (factors == 1).all() else factors)
@@ -56,7 +58,7 @@ class PartitionedRows(Rows):
     def total(self, work: Callable[[Rows], Result]) -> Result:
         return self.blocks.total(partial(_on_rows, work, self.factors))
 
-    def each(self, work: Callable[[Rows], Result]) -> list[Result]:
+    def each(self, work: Callable[[Rows], Result]) -> Iterable[Result]:
         return self.blocks.each(partial(_on_rows, work, self.factors))
 
     @cached_property
@@ -106,14 +108,35 @@ class PartitionedRows(Rows):
         share = None if count is None else count / self.costs.n_rows
         return self.total(lambda rows: rows.gram(columns, _count_in(rows, share)))
 
+    @property
+    def room(self) -> int:
+        """How many rows a sample may hold."""
+        dense, entries = self.costs.n_dense + self.coef_shape[0], self.costs.entries_per_row
+        return int(self.blocks.room // (8 * dense + 12 * entries + 32))
+
     def sample(self, count: int) -> Rows:
-        costs = self.costs
-        row_bytes = 8 * (costs.n_dense + self.coef_shape[0]) + 12 * costs.entries_per_row + 32
-        count = min(count, int(self.blocks.room // row_bytes))
-        pieces = self.each(partial(_draw, count=count, totals=self.class_totals))
-        matrices, targets = zip(*pieces, strict=True)
-        self._drawn[:] = [Rows(design_for(stacked(matrices), self.design.centre), joined(targets))]
+        draw = partial(_draw, count=min(count, self.room), totals=self.class_totals)
+        self._drawn[:] = [self._gathered(draw)]
         return self._drawn[0]
+
+    def at_hand(self, at: Evaluation) -> Rows:
+        """Favours the rows that could disprove separation: badly fitted, or of rare columns."""
+        if self.costs.n_rows <= self.room:
+            return self._gathered(
+                lambda rows: Sample(np.arange(rows.design.n_rows), _weights(rows))
+            )
+        coef, guard = at.scores, guard_factors(self.moments)
+        even, steep = self.room / 2 / self.class_totals.sum(), self.room / 2 / (at.loss + 1e-290)
+
+        def draw(rows: Rows) -> Sample:
+            each = losses(rows.evaluate(coef).scores, rows.targets.labels)
+            return rows.sampler.at_rates(even + steep * each, guard)
+
+        return self._gathered(draw)
+
+    def _gathered(self, draw: Callable[[Rows], Sample]) -> Rows:
+        matrices, targets = zip(*self.each(partial(_taken, draw)), strict=True)
+        return Rows(design_for(stacked(matrices), self.design.centre), joined(targets))
 
 
 class _Recipe(NamedTuple):
@@ -185,8 +208,16 @@ def _summary(
     )
 
 
-def _draw(rows: Rows, count: int, totals: FloatArray) -> tuple[Matrix, Targets]:
+def _draw(rows: Rows, count: int, totals: FloatArray) -> Sample:
     """At rates that all the blocks share, so that rows sorted by label do no harm."""
-    sample = rows.sampler.at_class_rates(totals, count, guarded=False)
+    return rows.sampler.at_class_rates(totals, count, guarded=False)
+
+
+def _weights(rows: Rows) -> FloatArray:
+    return rows.targets.weigh(np.ones(rows.design.n_rows))
+
+
+def _taken(draw: Callable[[Rows], Sample], rows: Rows) -> tuple[Matrix, Targets]:
+    sample = draw(rows)
     targets = rows.targets.take(sample.rows)._replace(weights=sample.weights)
     return rows.design.matrix.take_rows(sample.rows), targets

@@ -10,6 +10,8 @@ from oddsmith.rows.array_design import ArrayDesign
 from oddsmith.rows.costs import Costs
 from oddsmith.rows.curvature import Curvature, curvature_at
 from oddsmith.rows.design import Design, Evaluation, Moments, Targets
+from oddsmith.rows.device_design import DeviceDesign
+from oddsmith.rows.device_matrix import DeviceMatrix
 from oddsmith.rows.fields import find_fields
 from oddsmith.rows.likelihood import losses_and_residuals
 from oddsmith.rows.matrix import Matrix
@@ -21,6 +23,8 @@ SMALL = 150_000
 
 def design_for(matrix: Matrix, centre: FloatArray | None = None) -> Design:
     """Choose by size alone, so that a rerun takes the same path. `centre` is found if not given."""
+    if isinstance(matrix, DeviceMatrix):
+        return DeviceDesign(matrix, centre)
     if matrix.n_rows * (matrix.width + 4) <= SMALL:
         return ArrayDesign(matrix, centre)
     from oddsmith.rows.compiled_design import CompiledDesign
@@ -49,7 +53,7 @@ class Rows:
 
     @cached_property
     def costs(self) -> Costs:
-        return Costs.of(self.design.matrix, self.coef_shape[0])
+        return self.design.costs(self.coef_shape[0])
 
     @cached_property
     def rounding(self) -> float:
@@ -80,8 +84,8 @@ class Rows:
 
     def gradients(self, evaluations: list[Evaluation]) -> FloatArray:
         """The loss's gradient at several fits to some of the columns, in one read of them all."""
-        labels = self.targets.labels
-        residuals = np.concatenate([losses_and_residuals(e.scores, labels)[1] for e in evaluations])
+        labels, scores = self.targets.labels, [np.asarray(each.scores) for each in evaluations]
+        residuals = np.concatenate([losses_and_residuals(each, labels)[1] for each in scores])
         return self.column_sums(self.targets.weigh(residuals)).reshape(-1, *self.coef_shape)
 
     def column_sums(self, factors: FloatArray) -> FloatArray:
@@ -95,7 +99,7 @@ class Rows:
     ) -> Curvature:
         """Of all the rows, or of about `count`. A guard makes sure of rare columns' rows."""
         if count is None or count >= self.design.n_rows:
-            return curvature_at(self.design, at.scores, self.targets.weights)
+            return curvature_at(self.design, np.asarray(at.scores), self.targets.weights)
 
         def of(sample: Sample) -> Curvature:
             scores = at.scores.take(sample.rows, axis=1)
@@ -106,7 +110,7 @@ class Rows:
         if sizes.sum() ** 2 > count / 2 * sizes.dot(sizes):
             return plain
         # A few rows hold most of the curvature, so they are worth a search.
-        sizes = self.curvature(at).pooled().own[0]
+        sizes = self.targets.weigh(self.design.row_curvatures(at.scores))
         return of(self.sampler.by_size(sizes, count, guarded=guarded))
 
     def lifted(self, curvature: Curvature, share: float) -> Curvature:
@@ -131,6 +135,10 @@ class Rows:
         targets = self.targets.take(sample.rows)._replace(weights=sample.weights)
         matrix = self.design.matrix.take_rows(sample.rows)
         return Rows(design_for(matrix, self.design.centre), targets)
+
+    def at_hand(self, at: Evaluation) -> "Rows":
+        """Rows that can be examined one by one: these, or a sample if they lie elsewhere."""
+        return self
 
     def take_columns(self, columns: IntArray) -> "Rows":
         """A copy of some rising feature columns, about the same centre."""

@@ -50,6 +50,10 @@ class Sampler:
         rates = count / 2 * (1 / totals.sum() + 1 / len(totals) / totals)
         return self._draw(self._targets.weigh(rates.take(self._targets.labels)), guarded)
 
+    def at_rates(self, rates: FloatArray, guard: FloatArray) -> Sample:
+        """For one block of many. `guard` is `guard_factors` of the moments of them all."""
+        return self._draw(self._targets.weigh(rates + self._design.row_squares(guard)), False)
+
     def _draw(self, chances: FloatArray | float, guarded: bool) -> Sample:
         if guarded:
             chances = chances + self._guard
@@ -61,9 +65,12 @@ class Sampler:
     @cached_property
     def _guard(self) -> FloatArray:
         """Chances in proportion to each row's share of each column's sum of squares."""
-        squared = self.moments.squared[:-1]
-        factors = ROWS_PER_COLUMN / np.where(squared > 1e-290, squared, np.inf)
-        return self._targets.weigh(self._design.row_squares(factors))
+        return self._targets.weigh(self._design.row_squares(guard_factors(self.moments)))
+
+
+def guard_factors(moments: Moments) -> FloatArray:
+    squared = moments.squared[:-1]
+    return ROWS_PER_COLUMN / np.where(squared > 1e-290, squared, np.inf)
 
 
 def _chances(sizes: FloatArray, count: int) -> FloatArray:

@@ -29,7 +29,7 @@ class Newton(Method):
         return Step(change.reshape(point.coef.shape), slope, -slope / 2, True)
 
     def reach(self) -> FloatArray:
-        return self._curvature.design.moments(self._curvature.pooled().own[0]).reach()
+        return self._curvature.pooled().moments().reach()[0]
 
     def learn(self, before: Point, after: Point, fraction: float, steps_left: float) -> None:
         """Each step starts afresh."""
