@@ -193,4 +193,16 @@ def test_a_held_out_score_owes_nothing_to_its_own_part(n_rows):
     changed[probe] = -3 * X[probe]
     after = assess(Problem.of(changed, y, Options(standardize=True)))
     unmoved = np.isclose(after.log_odds, before.log_odds, atol=2e-3, rtol=0)
-    assert unmoved.sum() >= n_rows // 5 - 1
+    assert unmoved.sum() >= len(unmoved) // (5 if n_rows == 200 else 1) - 1
+
+
+def test_a_scorer_is_told_of_classes_that_a_test_fold_lacks():
+    X, y = make_data(60, 3)
+    order = np.argsort(y, kind="stable")
+    X, names = X[order], np.array(["no", "yes"])[y[order]]
+    train, test = np.arange(5, 60), np.arange(5)
+    search = LogisticRegressionCV(
+        Cs=[1.0], cv=[(train, test)], scoring="neg_brier_score", use_legacy_attributes=False
+    ).fit(X, names)
+    chances = LogisticRegression().fit(X[train], names[train]).predict_proba(X[test])[:, 1]
+    assert search.scores_.item() == pytest.approx(-np.square(chances).mean(), rel=1e-6)

@@ -1,6 +1,8 @@
 """`oddsmith.LogisticRegressionCV`."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
+from inspect import signature
 from numbers import Integral
 from typing import Any, Self
 
@@ -11,7 +13,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import _safe_indexing
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
-from oddsmith.arrays import FloatArray
+from oddsmith.arrays import Array, FloatArray
 from oddsmith.errors import InputError, listing
 from oddsmith.estimators.arguments import check_arguments, explicit_Cs, from_json, to_json
 from oddsmith.estimators.base import BaseLogistic
@@ -238,9 +240,12 @@ class LogisticRegressionCV(BaseLogistic):
             held_out = _HeldOut().at(problem, fit, _safe_indexing(rows, test))
             extras = {name: np.asarray(values)[test] for name, values in for_scorer.items()}
             labels = problem.classes[tested[number].labels]
-            return float(get_scorer(self.scoring)(held_out, held_out.rows, labels, **extras))
+            return float(scorer(held_out, held_out.rows, labels, **extras))
 
-        return by_log_loss if self.scoring in (None, "neg_log_loss") else by_scorer
+        if self.scoring in (None, "neg_log_loss"):
+            return by_log_loss
+        scorer = _told_the_classes(get_scorer(self.scoring), problem.classes)
+        return by_scorer
 
     def _finish(
         self, problem: BaseProblem, search: Search[float], l1_ratios: list[float], Cs: list[float]
@@ -300,7 +305,10 @@ class LogisticRegressionCV(BaseLogistic):
         """By `scoring` if that was given, and otherwise accuracy, as for any classifier."""
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         if self.scoring and get_config()["enable_metadata_routing"]:
-            params, weights = process_routing(self, "score", **weights, **params).scorer.score, {}
+            params = process_routing(self, "score", **weights, **params).scorer.score
+            if weights and "sample_weight" not in params:
+                raise TypeError("score got sample_weight, which the scorer has not requested.")
+            weights = {}
         if not self.scoring:
             return super().score(X, y, **weights, **params)
         return get_scorer(self.scoring)(self, X, y, **weights, **params)
@@ -347,6 +355,19 @@ class _HeldOut(LogisticRegression):
         if X is not self.rows:
             return super()._log_odds(X, offset)
         return self._scores[0] if len(self._scores) == 1 else self._scores.T
+
+
+def _told_the_classes(scorer: Any, classes: Array) -> Any:
+    """A metric that takes `labels` can then score a fold that lacks a class."""
+    accepted = signature(scorer._score_func).parameters if hasattr(scorer, "_score_func") else {}
+    if "labels" not in accepted:
+        return scorer
+    known = {"labels": classes}
+    if len(classes) == 2 and "pos_label" in accepted:
+        known["pos_label"] = classes[1]
+    scorer = copy(scorer)
+    scorer._kwargs = known | scorer._kwargs
+    return scorer
 
 
 def _mean_and_error(scores: Any) -> tuple[FloatArray, FloatArray]:
