@@ -39,7 +39,19 @@ def add_scores(X: Array, centre: Array, coef: Array, first: int, scores: Array) 
     """scores += (X[first : first + len(scores)] - centre) @ coef"""
     count, width = len(scores), X.shape[1]
     if is_by_column(X):
-        for j in range(width):
+        # Four columns at a time share the load and store of each score.
+        for j in range(0, width - 3, 4):
+            m0, m1, m2, m3 = centre[j], centre[j + 1], centre[j + 2], centre[j + 3]
+            s0, s1, s2, s3 = coef[j], coef[j + 1], coef[j + 2], coef[j + 3]
+            for i in range(count):
+                at = np.uint64(first + i)
+                scores[i] += (
+                    (X[at, j] - m0) * s0
+                    + (X[at, j + 1] - m1) * s1
+                    + (X[at, j + 2] - m2) * s2
+                    + (X[at, j + 3] - m3) * s3
+                )
+        for j in range(width - width % 4, width):
             middle, slope = centre[j], coef[j]
             for i in range(count):
                 scores[i] += (X[np.uint64(first + i), j] - middle) * slope
