@@ -50,14 +50,14 @@ def ask(folder, entrant, request, pythons):
     return {} if done.returncode else json.loads(done.stdout.splitlines()[-1])
 
 
-def qualify(folder, pythons):
+def qualify(folder, pythons, skipped):
     """The reference objectives, and each peer's tolerance if it gets there in good time."""
     record = folder / "peers.json"
     known = json.loads(record.read_text()) if record.exists() else {}
     best = known.get("best") or ask(folder, "oddsmith", {"reference": True}, pythons)["objectives"]
     peers = known.get("peers", {})
     for peer in json.loads((folder / "task.json").read_text())["peers"]:
-        if peer not in peers:
+        if peer not in peers and not peer.endswith(skipped):
             fastest = min(found.get("rough", np.inf) for found in [{}, *peers.values()])
             limit = min(OUT_OF_THE_RUNNING * fastest + 0.2, LONGEST_FIT)
             peers[peer] = ask(folder, peer, {"best": best, "limit": limit}, pythons)
@@ -66,9 +66,9 @@ def qualify(folder, pythons):
     return np.array(best), {peer: found for peer, found in peers.items() if found}
 
 
-def race(name, pythons):
+def race(name, pythons, skipped):
     folder = prepare(name)
-    best, peers = qualify(folder, pythons)
+    best, peers = qualify(folder, pythons, skipped)
     fastest = min((found["rough"] for found in peers.values()), default=0)
     results = {
         peer: ask(folder, peer, {"tol": found["tol"]}, pythons)
@@ -100,15 +100,16 @@ def main():
     parser.add_argument("names", nargs="*", default=["ridge"], help=", ".join([*GROUPS, *PROBLEMS]))
     parser.add_argument("--adelie", default=sys.executable, help="a Python that has adelie")
     parser.add_argument("--qualify-only", action="store_true", help="find tolerances; time nothing")
+    parser.add_argument("--skip", nargs="*", default=[], help="peers not to try, such as saga")
     arguments = parser.parse_args()
     names = [name for each in arguments.names for name in GROUPS.get(each, [each])]
-    pythons = {"adelie": arguments.adelie}
+    pythons, skipped = {"adelie": arguments.adelie}, tuple(arguments.skip)
     if arguments.qualify_only:
         for name in names:
-            qualify(prepare(name), pythons)
+            qualify(prepare(name), pythons, skipped)
         return
     header = "Problem", "oddsmith", "Fastest peer", "Its time", "Ratio", "Target", "Our gap"
-    print_table(header, (race(name, pythons) for name in names))
+    print_table(header, (race(name, pythons, skipped) for name in names))
 
 
 if __name__ == "__main__":

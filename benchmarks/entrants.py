@@ -180,4 +180,5 @@ def peers_for(task, n_classes, width):
     # It would spend minutes, or all the memory, on a matrix of columns by columns.
     unable += ("newton-cholesky",) if width * (n_classes if n_classes > 2 else 1) > 5_000 else ()
     names = [name for name in names if not name.endswith(unable)]
-    return sorted(names, key=lambda name: bool(task["l1_ratio"]) and "scikit" in name)
+    slower = "scikit" if task["l1_ratio"] else "cholesky" if width > 150 or n_classes > 2 else "sag"
+    return sorted(names, key=lambda name: slower in name)
