@@ -11,6 +11,24 @@ from oddsmith.errors import InputError
 FilePath = str | os.PathLike[str]
 
 
+def files_in(path: FilePath) -> list[Path] | None:
+    """The files that a folder or a glob stands for, in order. None if `path` is neither."""
+    given = Path(path)
+    if given.is_dir():
+        # Spark and Dask keep their own notes under names such as _SUCCESS and .part-0.crc.
+        inside = (each.relative_to(given) for each in given.rglob("*") if each.is_file())
+        return sorted(
+            given / each
+            for each in inside
+            if each.suffix in ("", ".parquet", ".parq", ".pq")
+            and not any(part[0] in "._" and "=" not in part for part in each.parts)
+        )
+    if given.exists() or not set("*?[").intersection(str(given)):
+        return None
+    root = Path(given.anchor)
+    return sorted(each for each in root.glob(str(given.relative_to(root))) if each.is_file())
+
+
 def check_output(path: FilePath, inputs: Iterable[FilePath] = ()) -> None:
     """Refuse an output that cannot be written, before any long work is spent on it."""
     target = Path(path)
@@ -18,7 +36,8 @@ def check_output(path: FilePath, inputs: Iterable[FilePath] = ()) -> None:
         raise InputError(f"Cannot write {target}: it is a folder.")
     if not target.parent.is_dir():
         raise InputError(f"Cannot write {target}: there is no folder {target.parent}.")
-    if target.exists() and any(Path(each).exists() and target.samefile(each) for each in inputs):
+    files = (Path(file) for each in inputs for file in files_in(each) or [each])
+    if target.exists() and any(each.exists() and target.samefile(each) for each in files):
         raise InputError(f"Cannot write {target}: it is also an input. Choose another name.")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from string import ascii_lowercase, ascii_uppercase
 from typing import Any, NamedTuple
 
@@ -35,15 +36,19 @@ def for_hashing(
     pairs = [pair for each in interactions for pair in each.split(",")]
     crosses = crosses_of(pairs, frame.columns, lambda name: find_column(name, frame.columns))
     if not keep_case:
-        # The model keeps no levels by which to know another spelling, so its hash ignores case.
-        truths = [name for name in training.categorical if frame[name].dtype == pl.Boolean]
-        frame = frame.cast(dict.fromkeys(truths, pl.String))
-        texts = pl.col(pl.Enum, pl.String).cast(pl.String)
-        frame = frame.with_columns(texts.str.replace_many([*ascii_uppercase], [*ascii_lowercase]))
+        training = training.changed(partial(_in_lower_case, training.categorical))
     notes = [each for each in training.notes if not each.startswith(_ABOUT_LEVELS_AND_GAPS)]
     options = {
         "bits": checked_bits(bits),
         "interactions": crosses or None,
         "categorical": training.categorical or None,
     }
-    return replace(training, features=frame, notes=notes), Hashing(options, keep_case)
+    return replace(training, notes=notes), Hashing(options, keep_case)
+
+
+def _in_lower_case(categorical: Sequence[str], frame: pl.DataFrame) -> pl.DataFrame:
+    """The model keeps no levels by which to know another spelling, so its hash ignores case."""
+    truths = [name for name in categorical if frame[name].dtype == pl.Boolean]
+    frame = frame.cast(dict.fromkeys(truths, pl.String))
+    texts = pl.col(pl.Enum, pl.String).cast(pl.String)
+    return frame.with_columns(texts.str.replace_many([*ascii_uppercase], [*ascii_lowercase]))

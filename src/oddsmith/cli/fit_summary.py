@@ -17,7 +17,8 @@ from oddsmith.estimators.arguments import to_json
 from oddsmith.fitting.assess import assess
 from oddsmith.fitting.holding_out import PARTS
 from oddsmith.fitting.options import Options
-from oddsmith.fitting.problem import Problem
+from oddsmith.fitting.partitioned import PartitionedProblem
+from oddsmith.fitting.problem import BaseProblem
 from oddsmith.model.file import write_model
 from oddsmith.model.metrics import measure
 from oddsmith.report.effects import effects
@@ -45,14 +46,7 @@ class Summary:
         self._options = hashing.options if hashing else training.options()
         self._is_hashed = hashing is not None
         with progress("Fitting") as advance, training.cells.naming_lines():
-            problem = Problem.of(
-                training.features,
-                training.labels,
-                Options(**self._options),
-                sample_weight=training.weights,
-                event=training.event,
-                is_penalised=np.inf != C,
-            )
+            problem = training.problem(Options(**self._options), is_penalised=np.inf != C)
             result = assess(problem, C, l1_ratio, advance)
         self.training, self.C, self.l1_ratio = training, result.C, l1_ratio
         self.is_tuned = C is None
@@ -61,12 +55,15 @@ class Summary:
         encoder = hashing.with_case_rule(encoder) if hashing else encoder
         self.model = replace(result.fit.model, encoder=encoder, target=training.labels.name)
 
-        held = problem.targets.take(result.held_out)
+        held = result.targets
         self.held_out = measure(self.model, result.log_odds, held.labels, held.weights)
         guess = measure(self.model, result.baseline, held.labels, held.weights)
         # Within a part the baseline ranks nothing. Only the parts' slightly unequal shares do.
         self.baseline = Figures(guess.log_loss, 0.5, guess.accuracy)
-        self._totals = problem.targets.class_totals()
+        self._totals, self._n_rows = problem.rows.class_totals, problem.rows.costs.n_rows
+        self.passes = (
+            problem.rows.blocks.tally.passes if isinstance(problem, PartitionedProblem) else None
+        )
         # A slot has no name to put in a sentence.
         self._common = np.zeros(encoder.n_features, bool) if hashing else _common_features(problem)
 
@@ -110,6 +107,7 @@ class Summary:
             "baseline": self.baseline._asdict(),
             "effects": [each._asdict() for each in effects(self.model, MOST_EFFECTS, self._common)],
             "notes": self._notes(),
+            "passes": self.passes,
         }
 
     def write_report(self, path: Path) -> None:
@@ -131,10 +129,6 @@ class Summary:
             notes=notes,
             effects=effects_section(self.model, among=self._common),
         )
-
-    @property
-    def _n_rows(self) -> int:
-        return len(self.training.labels)
 
     def _notes(self) -> list[str]:
         return [*self.training.notes, *self.warnings]
@@ -181,11 +175,11 @@ class Summary:
         return f"{count}: {listing(kept, MOST_KEPT_NAMES)}." if kept else f"{count}."
 
 
-def _common_features(problem: Problem) -> BoolArray:
+def _common_features(problem: BaseProblem) -> BoolArray:
     """The numbers, and the levels that 1% of the rows, or 100 rows, hold."""
     sums = problem.rows.moments.plain
     shares = problem.rows.design.centre + sums[:-1] / sums[-1]
     common = np.arange(problem.encoder.n_features) < problem.encoder.n_numbers
     fitted = slice(None) if problem.features is None else problem.features
-    common[fitted] |= shares >= min(0.01, 100 / problem.matrix.n_rows)
+    common[fitted] |= shares >= min(0.01, 100 / problem.rows.costs.n_rows)
     return common

@@ -1,8 +1,8 @@
 """From a file to what `fit` learns from: features, labels and weights, with every choice noted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,12 @@ from oddsmith.cli.terminal import counted
 from oddsmith.encoding.factors import factorize
 from oddsmith.encoding.reading import Reading
 from oddsmith.errors import InputError, listing
+from oddsmith.fitting.options import Options
+from oddsmith.fitting.partitioned import PartitionedProblem
+from oddsmith.fitting.problem import Problem
 from oddsmith.tables.cells import Cells
+from oddsmith.tables.deciding import ColumnReader
+from oddsmith.tables.digest import Digest
 from oddsmith.tables.names import find_column, find_columns
 from oddsmith.tables.options import FileOptions
 from oddsmith.tables.roles import (
@@ -69,45 +74,104 @@ class Training:
             "categorical": self.categorical or None,
         }
 
+    def problem(self, options: Options, is_penalised: bool) -> Problem | PartitionedProblem:
+        return Problem.of(
+            self.features,
+            self.labels,
+            options,
+            sample_weight=self.weights,
+            event=self.event,
+            is_penalised=is_penalised,
+        )
+
+    def changed(self, change: Callable[[Any], Any]) -> Self:
+        """With a row-by-row change to the features."""
+        return replace(self, features=change(self.features))
+
 
 def read_training(
     data: str, options: FileOptions, roles: Roles, *, is_binned: bool = False
 ) -> Training:
-    """Columns that will be binned need no notes on their gaps and levels: the bins show them."""
-    table, target, roles = _read(data, options, roles)
-    table, unlabelled = _labelled_rows(table, target)
-    labels = class_labels(table, target, declared=target in roles.categorical)
+    return training_from(whole_cells(data, options), options, roles, is_binned=is_binned)
+
+
+def training_from(
+    cells: Cells, options: FileOptions, roles: Roles, *, is_binned: bool = False
+) -> Training:
+    readers, target, roles = named_roles(cells, options, roles)
+    table = Typist(readers, Reading("sparse")).type(cells)
+    # The text of the cells is the largest thing in memory, and only their lines are still needed.
+    cells = replace(cells, frame=table.frame)
+    table, given = replace(table, cells=cells), table.frame[target]
+    if given.has_nulls():
+        table = table.keeping(given.is_not_null())
     weights = None if roles.weight is None else row_weights(table, roles.weight)
-    if weights is not None and not weights.any():
-        raise InputError(f"Every weight in {roles.weight!r} is zero.")
     frame = table.frame.drop(target, *filter(None, [roles.weight]))
-    left_out = {} if table.cells.sparse else _useless_columns(frame, roles)
-    frame = frame.drop(list(left_out))
+
+    def leaks(names: list[str]) -> list[str]:
+        return leaking_columns(frame[names], factorize(table.frame[target]).codes.astype(np.intp))
+
+    found = screened(
+        table,
+        roles,
+        frame.get_columns(),
+        leaks,
+        n_unlabelled=given.null_count(),
+        has_weight=weights is None or bool(weights.any()),
+        is_binned=is_binned,
+    )
+    features = frame.drop(list(found["left_out"])) if table.matrix is None else table.matrix
+    return Training(cells=table.cells, features=features, weights=weights, **found)
+
+
+def screened(
+    table: Table,
+    roles: Roles,
+    columns: Sequence[pl.Series | Digest],
+    find_leaks: Callable[[list[str]], list[str]],
+    *,
+    n_unlabelled: int,
+    has_weight: bool,
+    identifiers: Sequence[str] = (),
+    is_binned: bool = False,
+) -> dict[str, Any]:
+    """The fields of a Training that do not hold rows. Of `table`'s columns it needs the target.
+
+    Columns that will be binned need no notes on their gaps and levels: the bins show them.
+    """
+    target = str(roles.target)
+    if table.frame.is_empty():
+        raise InputError(f"{table.cells.source} has no rows with a value in {target!r}.")
+    labels = class_labels(table, target, declared=target in roles.categorical)
+    if not has_weight:
+        raise InputError(f"Every weight in {roles.weight!r} is zero.")
+    left_out = {} if table.cells.sparse else _useless_columns(columns, roles, identifiers)
+    columns = [each for each in columns if each.name not in left_out]
+    names = [each.name for each in columns]
     used = [name for name in table.readings if name not in left_out and name != roles.weight]
-    leaks = leaking_columns(frame, factorize(labels).codes.astype(np.intp)) if frame.width else []
-    return Training(
-        cells=table.cells,
-        features=frame if table.matrix is None else table.matrix,
-        labels=labels,
-        event=default_event(labels) if roles.event is None else named_class(roles.event, labels),
-        weights=weights,
-        categorical=[name for name in roles.categorical if name in frame],
-        readings={name: table.readings[name] for name in used},
-        left_out=left_out,
-        leaks=leaks,
-        notes=[
+    leaks = find_leaks(names) if names else []
+    unlabelled = f"Left out {counted(n_unlabelled, 'row')} with no value in {target!r}."
+    return {
+        "labels": labels,
+        "event": default_event(labels) if roles.event is None else named_class(roles.event, labels),
+        "categorical": [name for name in roles.categorical if name in names],
+        "readings": {name: table.readings[name] for name in used},
+        "left_out": left_out,
+        "leaks": leaks,
+        "notes": [
             *table.notes(used),
-            *unlabelled,
+            *([unlabelled] if n_unlabelled else []),
             *_left_out_notes(left_out),
-            *([] if is_binned else _column_notes(frame, roles.categorical)),
+            *([] if is_binned else _column_notes(columns, roles.categorical)),
             *_leak_notes(leaks, target),
         ],
-    )
+    }
 
 
-def _read(data: str, options: FileOptions, roles: Roles) -> tuple[Table, str, Roles]:
-    """Also returns the target and the roles, with each name as the file spells it."""
-    cells = whole_cells(data, options)
+def named_roles(
+    cells: Cells, options: FileOptions, roles: Roles
+) -> tuple[dict[str, ColumnReader], str, Roles]:
+    """The columns' readers, the target and the roles, with each name as the file spells it."""
     if cells.sparse and (roles.weight or roles.keep):
         raise InputError("--weight and --keep need named columns, which LIBSVM lacks.")
     columns = cells.frame.columns
@@ -124,30 +188,21 @@ def _read(data: str, options: FileOptions, roles: Roles) -> tuple[Table, str, Ro
     needed = filter(None, [roles.target, roles.weight, *roles.keep])
     if dropped := [name for name in needed if name not in readers]:
         raise InputError(f"--drop names {listing(dropped)}, which another option needs.")
-    table = Typist(readers, Reading("sparse")).type(cells)
-    # The text of the cells is the largest thing in memory, and only their lines are still needed.
-    return replace(table, cells=replace(cells, frame=table.frame)), target, roles
+    return readers, target, roles
 
 
-def _labelled_rows(table: Table, target: str) -> tuple[Table, list[str]]:
-    labels = table.frame[target]
-    if not labels.count():
-        raise InputError(f"{table.cells.source} has no rows with a value in {target!r}.")
-    if not labels.has_nulls():
-        return table, []
-    note = f"Left out {counted(labels.null_count(), 'row')} with no value in {target!r}."
-    return table.keeping(labels.is_not_null()), [note]
-
-
-def _useless_columns(frame: pl.DataFrame, roles: Roles) -> dict[str, str]:
-    candidates = [each for each in frame if each.name not in {*roles.keep, *roles.categorical}]
+def _useless_columns(
+    columns: Sequence[pl.Series | Digest], roles: Roles, given_up: Sequence[str]
+) -> dict[str, str]:
+    candidates = [each for each in columns if each.name not in {*roles.keep, *roles.categorical}]
     reasons = {each.name: "constant" for each in candidates if is_constant(each)}
     identifiers = [each for each in candidates if is_identifier(each)]
     # With nothing else to learn from, 1, 2, 3, ... is a dose or an age, and not a row number.
-    if len(reasons) + len(identifiers) == frame.width:
+    if len(reasons) + len(identifiers) == len(columns):
         identifiers = [each for each in identifiers if not each.dtype.is_integer()]
     reasons |= {each.name: "identifier" for each in identifiers}
-    if len(reasons) == frame.width:
+    reasons |= dict.fromkeys(given_up, "identifier")
+    if len(reasons) == len(columns) + len(given_up):
         causes = " ".join(_left_out_notes(reasons))
         raise InputError(f"No column is left to predict {roles.target!r} from. {causes}".strip())
     return reasons
@@ -165,10 +220,10 @@ def _left_out_notes(left_out: dict[str, str]) -> list[str]:
     ]
 
 
-def _column_notes(frame: pl.DataFrame, categorical: Sequence[str]) -> list[str]:
-    texts = [each for each in frame if each.dtype in (pl.Enum, pl.String)]
+def _column_notes(columns: Sequence[pl.Series | Digest], categorical: Sequence[str]) -> list[str]:
+    texts = [each for each in columns if each.dtype in (pl.Enum, pl.String)]
     coded = {*categorical, *(each.name for each in texts)}
-    gappy = [each.name for each in frame if each.has_nulls()]
+    gappy = [each.name for each in columns if each.has_nulls()]
     # Many levels can mean quantities that were not understood, such as `12 kg`.
     many = [each.name for each in texts if each.n_unique() > _MANY_LEVELS]
     remarks = {

@@ -19,7 +19,7 @@ from oddsmith.estimators.elsewhere import (
     predicted_elsewhere,
 )
 from oddsmith.fitted import Fitted
-from oddsmith.model.model import Model, log_probabilities, probabilities
+from oddsmith.model.model import Model, log_probabilities
 from oddsmith.rows.devices import is_on_device, to_host
 
 
@@ -53,10 +53,15 @@ class Classifier(ClassifierMixin, Fitted, BaseEstimator):
         return [name for name in super().__dir__() if not name.endswith("_") or hasattr(self, name)]
 
     def _log_odds(self, X: Any, offset: Any = None) -> FloatArray:
-        model = self._fitted_model()
-        encoded = model.encoder.encode(columns_of(X))
+        return self._fitted_model().log_odds(self._encoded(X), offset)
+
+    def _probabilities(self, X: Any, offset: Any = None) -> FloatArray:
+        return self._fitted_model().probabilities(self._encoded(X), offset)
+
+    def _encoded(self, X: Any) -> Encoded:
+        encoded = self._fitted_model().encoder.encode(columns_of(X))
         self._report_unseen(encoded)
-        return model.log_odds(encoded, offset)
+        return encoded
 
     def _report_unseen(self, encoded: Encoded) -> None:
         if encoded.unseen:
@@ -65,7 +70,7 @@ class Classifier(ClassifierMixin, Fitted, BaseEstimator):
                 f"{count:,} of the rows hold a category that training did not, in "
                 f"{listing(encoded.unseen)}. {self._UNSEEN_RULE}"
             )
-            warnings.warn(UnseenCategoryWarning(message), stacklevel=4)
+            warnings.warn(UnseenCategoryWarning(message), stacklevel=5)
 
     _UNSEEN_RULE = "Such a category adds 0 to the log-odds."
 
@@ -79,7 +84,7 @@ class Classifier(ClassifierMixin, Fitted, BaseEstimator):
         """Each row's probabilities, in the order of `classes_`."""
         if self._lies_elsewhere(X):
             return predicted_elsewhere(self, "predict_proba", X, offset)
-        return probabilities(self._log_odds(X, offset))
+        return self._probabilities(X, offset)
 
     def predict_log_proba(self, X: Any, offset: Any = None) -> FloatArray:
         """Their logarithms, which stay finite where a probability rounds to 0."""

@@ -28,6 +28,7 @@ from oddsmith.fitting.partitioned import PartitionedProblem
 from oddsmith.fitting.problem import BaseProblem, Problem
 from oddsmith.fitting.search import Search
 from oddsmith.model.file import Saved
+from oddsmith.model.model import probabilities
 from oddsmith.rows.devices import is_on_device, to_host
 from oddsmith.rows.threads import thread_limit
 
@@ -350,6 +351,9 @@ class _HeldOut(LogisticRegression):
     def at(self, problem: Problem, fit: FoldFit, rows: Any) -> Self:
         self.model_, self.rows, self._scores = problem.model(fit.coef), rows, fit.scores
         return self
+
+    def _probabilities(self, X: Any, offset: Any = None) -> FloatArray:
+        return probabilities(self._log_odds(X, offset))
 
     def _log_odds(self, X: Any, offset: Any = None) -> FloatArray:
         if X is not self.rows:

@@ -1,5 +1,6 @@
 """A fitted model: an Encoder and its coefficients."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -41,15 +42,32 @@ class Model:
 
     def log_odds(self, X: Any, offset: Any = None) -> FloatArray:
         """Return (rows,) for two classes, and (rows, classes) of softmax scores for more."""
-        matrix = self._encoded(X).matrix
-        with np.errstate(invalid="ignore", over="ignore"):
-            scores = matrix.product(self.coef)
-            scores += self.intercept[:, None]
-            if (shift := check_offset(offset, matrix.n_rows, len(self.classes))) is not None:
-                scores += shift
-            if not np.isfinite(scores.sum()):
-                self.refuse_overflow(matrix)
+        scores = self._from_scores(X, offset, len(self.coef), lambda scores: scores)
         return scores[0] if self.is_binary else scores.T
+
+    def probabilities(self, X: Any, offset: Any = None) -> FloatArray:
+        """Return (rows, classes), from one pass over X."""
+        return self._from_scores(X, offset, len(self.classes), likelihood.probabilities).T
+
+    def _from_scores(
+        self, X: Any, offset: Any, height: int, convert: Callable[[FloatArray], FloatArray]
+    ) -> FloatArray:
+        matrix = self._encoded(X).matrix
+        shift = check_offset(offset, matrix.n_rows, len(self.classes))
+        result, totals = np.empty((height, matrix.n_rows)), []
+
+        def finish(rows: slice, scores: FloatArray) -> None:
+            scores += self.intercept[:, None]
+            if shift is not None:
+                scores += shift[:, rows]
+            totals.append(scores.sum())
+            result[:, rows] = convert(scores)
+
+        with np.errstate(invalid="ignore", over="ignore"):
+            matrix.over_products(self.coef, finish)
+            if not np.isfinite(totals).all():
+                self.refuse_overflow(matrix)
+        return result
 
     def refuse_overflow(self, matrix: Matrix) -> NoReturn:
         self.encoder.refuse_bad_values(matrix)

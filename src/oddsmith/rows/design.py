@@ -104,6 +104,21 @@ class Design(ABC):
     ) -> FloatArray:
         """X.T @ diag(weights) @ X, for weights >= 0, over rising feature `columns` and the ones."""
 
+    def cross(
+        self, weights: FloatArray, columns: IntArray, rows: IntArray | None = None
+    ) -> FloatArray:
+        """The lines of the dense columns' `gram` that belong to `columns` and the ones."""
+        dense, lines = np.arange(self.matrix.n_dense), np.append(columns, -1)
+
+        def add(begin: int, end: int) -> FloatArray:
+            total = np.zeros((len(lines), len(dense) + 1))
+            for chunk in chunks(begin, end, 512):
+                block = self.block(chunk if rows is None else rows[chunk], dense)
+                total += (block[lines] * weights[chunk]) @ block.T
+            return total
+
+        return sum(over_ranges(add, len(weights), len(weights) * len(dense)), np.zeros(()))
+
     def row_products(self, factors: FloatArray) -> FloatArray:
         """X @ diag(factors) @ X.T, over the feature columns."""
         roots = np.append(np.sqrt(factors), 0.0)

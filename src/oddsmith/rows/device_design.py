@@ -130,6 +130,11 @@ class DeviceDesign(Design):
             total += scaled.T @ scaled
         return to_host(total)
 
+    def cross(
+        self, weights: FloatArray, columns: IntArray, rows: IntArray | None = None
+    ) -> FloatArray:
+        return self.gram(weights, None, rows)[np.append(columns, -1)]
+
     def row_products(self, factors: FloatArray) -> FloatArray:
         scaled = self._centred(self.matrix.numbers) * self.matrix.send(np.sqrt(factors))
         return to_host(scaled @ scaled.T)

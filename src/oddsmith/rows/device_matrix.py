@@ -1,6 +1,6 @@
 """A dense matrix that stays on its device. Only sums over it come to the host."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from oddsmith.arrays import Array, FloatArray, IntArray
@@ -52,8 +52,8 @@ class DeviceMatrix(Matrix):
         parts = [slopes @ self.cast(self.numbers[rows, :]).T for rows in self.chunks()]
         return self.xp.concat(parts or [slopes @ self.cast(self.numbers).T], axis=1)
 
-    def product(self, coef: FloatArray) -> FloatArray:
-        return to_host(self.device_product(coef))
+    def over_products(self, coef: FloatArray, use: Callable[[slice, FloatArray], None]) -> None:
+        use(slice(self.n_rows), to_host(self.device_product(coef)).copy())
 
     def transposed_product(self, factors: FloatArray) -> FloatArray:
         sent = self.send(factors)

@@ -68,7 +68,8 @@ class DiskBlocks(Blocks[Block]):
     def viewed(self, view: Callable[[Block], Result]) -> "DiskBlocks[Result]":
         """The same file, with `view` applied to each block as it is read."""
         other: Any = copy.copy(self)
-        other._view, other._owner = view, self
+        inner = self._view or (lambda block: block)
+        other._view, other._owner = lambda block: view(inner(block)), self
         return other
 
     def _write(self, block: Block) -> _Entry:

@@ -181,6 +181,9 @@ class PartitionedCurvature(NamedTuple):
     def moments(self) -> Moments:
         return Moments(*self.total(Curvature.moments))
 
+    def cross(self, columns: IntArray) -> FloatArray:
+        return self.total(lambda curvature: curvature.cross(columns))
+
     def hessian(self, chosen: BoolArray | None = None, *, thinly: bool = False) -> FloatArray:
         return self.total(lambda curvature: curvature.hessian(chosen, thinly=thinly))
 

@@ -35,11 +35,16 @@ class Column:
     block: Cells
     missing: Collection[str]
     """The cells that the user, or the training file, declared to be missing."""
+    counts: pl.Series | None = None
+    """If `cells` are distinct already, how many rows each stands for."""
 
     @cached_property
     def distinct(self) -> pl.DataFrame:
         """Each distinct `cell` with its `count`, and as `text` without padding."""
         counts = self.cells.rename("cell").drop_nulls().value_counts()
+        if self.counts is not None:
+            rows = pl.DataFrame({"cell": self.cells, "count": self.counts}).drop_nulls()
+            counts = rows.group_by("cell").sum()
         return counts.with_columns(text=pl.col("cell").str.strip_chars())
 
     @cached_property

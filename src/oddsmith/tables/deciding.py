@@ -39,12 +39,14 @@ class ColumnReader:
         self._spellings = known and Spellings(replace(known, missing=tuple(self._missing)))
         self._date_order = options.dates
 
-    def read(self, cells: pl.Series, block: Cells, file_mark: str | None) -> Typed:
-        """`file_mark` is the decimal mark that the file's cells show."""
+    def read(
+        self, cells: pl.Series, block: Cells, file_mark: str | None, counts: pl.Series | None = None
+    ) -> Typed:
+        """`file_mark` is the decimal mark that the file's cells show. `counts` is a Column's."""
         if cells.dtype == pl.Duration:
             cells = cells.dt.total_days(fractional=True)
         column = Column(
-            _as_text(cells) if self._reads_as_text(cells) else cells, block, self._missing
+            _as_text(cells) if self._reads_as_text(cells) else cells, block, self._missing, counts
         )
         if self._known and self._spellings and self._known.kind == "text":
             return text.known_text(column, self._known, self._spellings)
@@ -81,7 +83,9 @@ class ColumnReader:
         values = column.cells
         if values.dtype.is_temporal():
             if self._categorical:
-                return self._category(Column(_as_text(values), column.block, self._missing))
+                return self._category(
+                    Column(_as_text(values), column.block, self._missing, column.counts)
+                )
             return dates.typed_dates(values)
         if values.dtype == pl.Boolean and self._known is None:
             return Typed(values, Reading("boolean"))
@@ -89,7 +93,7 @@ class ColumnReader:
             return Typed(values, Reading("number"))
         values = values.cast(pl.Float64).fill_nan(None)
         if values.is_infinite().any() or self._categorical:
-            return self.read(_as_text(values), column.block, ".")
+            return self.read(_as_text(values), column.block, ".", column.counts)
         return Typed(values, Reading("number"))
 
     def _category(self, column: Column) -> Typed:
@@ -168,7 +172,9 @@ class KindReader(ColumnReader):
 class VerbatimReader(ColumnReader):
     """Passes on any column as text, for a hashed term, which has its own rules for spellings."""
 
-    def read(self, cells: pl.Series, block: Cells, file_mark: str | None) -> Typed:
+    def read(
+        self, cells: pl.Series, block: Cells, file_mark: str | None, counts: pl.Series | None = None
+    ) -> Typed:
         self._reads_as_text(cells)
         if cells.dtype == pl.Boolean:
             cells = cells.replace_strict({False: "False", True: "True"})

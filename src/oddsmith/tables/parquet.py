@@ -1,24 +1,80 @@
-"""Read a Parquet file, whose columns bring their own types."""
+"""Read a Parquet file, or many as one table. Their columns bring their own types."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import unquote
 
 import polars as pl
 
-from oddsmith.errors import InputError
+from oddsmith.errors import InputError, listing
+from oddsmith.files import FilePath
 from oddsmith.tables.cells import Cells, counting
+from oddsmith.tables.options import FileOptions
 from oddsmith.tables.source import Source
 
 _BLOCK_CELLS = 2**22
+_NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
 
 
 def read_parquet(source: Source) -> Iterator[Cells]:
+    with _as_parquet(source.name):
+        yield from _blocks(_scan(source.whole()), source.name, 1, source.most_bytes)
+
+
+def read_parquet_files(
+    path: FilePath, files: Sequence[Path], options: FileOptions, most_bytes: int
+) -> Iterator[Cells]:
+    """Rows are numbered through all the files. A folder such as `year=2024` adds a column."""
+    name = os.fspath(path)
+    if not files or options.format not in (None, "parquet"):
+        raise InputError(f"A folder or a glob must hold Parquet files, which {name} does not.")
+    options.check_apply_to("parquet", name)
+    scans, empties = [], []
+    for file in files:
+        with _as_parquet(str(file)):
+            scans.append(_with_folders(_scan(file), file, Path(path)))
+            empties.append(pl.DataFrame(schema=scans[-1].collect_schema()))
+        if odd := set(empties[0].columns) ^ set(empties[-1].columns):
+            raise InputError(f"Only one of {files[0]} and {file} has {listing(sorted(odd))}.")
+    with _as_parquet(name):
+        schema, first = pl.concat(empties, how="diagonal_relaxed").schema, 1
+    for file, scan in zip(files, scans, strict=True):
+        with _as_parquet(str(file)):
+            for cells in _blocks(scan.cast(schema), name, first, most_bytes):
+                first += cells.frame.height
+                columns = list(map(cells.frame.get_column, schema))
+                yield Cells(pl.DataFrame(columns), cells.lines, name, cells.line_word)
+
+
+def _scan(file: Path | bytes) -> pl.LazyFrame:
+    return pl.scan_parquet(file, glob=False, hive_partitioning=False)
+
+
+def _with_folders(scan: pl.LazyFrame, file: Path, given: Path) -> pl.LazyFrame:
+    """As text, so that they are typed like any cells and `zip=007` keeps its zeros."""
+    folders = [each for each in file.parent.parts if each not in given.parts and "=" in each]
+    pairs = [tuple(map(unquote, each.split("=", 1))) for each in folders]
+    return scan.with_columns(
+        pl.lit(None if value == _NULL_FOLDER else value, pl.String).alias(key)
+        for key, value in pairs
+        if key not in scan.collect_schema()
+    )
+
+
+def _blocks(scan: pl.LazyFrame, name: str, first: int, most_bytes: int) -> Iterator[Cells]:
+    total = scan.select(pl.len()).collect().item()
+    step = min(_BLOCK_CELLS, most_bytes // 4) // max(len(scan.collect_schema()), 1) + 1
+    for start in range(0, max(total, 1), step):
+        frame = scan.slice(start, step).collect()
+        yield Cells(frame, counting(first + start, frame.height), name, "row")
+
+
+@contextmanager
+def _as_parquet(name: str) -> Iterator[None]:
     try:
-        scan = pl.scan_parquet(source.whole(), glob=False, hive_partitioning=False)
-        total = scan.select(pl.len()).collect().item()
-        step = _BLOCK_CELLS // max(len(scan.collect_schema()), 1) + 1
-        for start in range(0, max(total, 1), step):
-            frame = scan.slice(start, step).collect()
-            yield Cells(frame, counting(start + 1, frame.height), source.name, "row")
+        yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = str(error).splitlines()[0]
-        raise InputError(f"{source.name} cannot be read as Parquet: {cause}") from None
+        raise InputError(f"{name} cannot be read as Parquet: {cause}") from None

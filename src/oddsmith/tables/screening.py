@@ -6,28 +6,29 @@ import numpy as np
 import polars as pl
 
 from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.tables.digest import Digest
 from oddsmith.tables.text import is_nearly_unique
 
 _FEWEST_ROWS = 10
 _FEWEST_IDS = 20
 _NAMED_ID = re.compile(r"(^|[\W_])(?i:id)$|[a-z](Id|ID)$")
 _GLANCE_ROWS = 2_000
-_LEAK_ROWS_PER_CLASS = 3_000
+LEAK_ROWS_PER_CLASS = 3_000
 # A copy of a balanced target stays under this with 2.5% of its values wrong.
 _LEAK_SHARE_OF_CHANCE = 0.1
 
 
-def is_constant(column: pl.Series) -> bool:
+def is_constant(column: pl.Series | Digest) -> bool:
     return column.head(_GLANCE_ROWS).n_unique() == 1 and column.n_unique() == 1
 
 
-def is_identifier(column: pl.Series) -> bool:
+def is_identifier(column: pl.Series | Digest) -> bool:
     """Nearly unique text, or whole numbers that count the rows or are many and called `id`."""
     filled = column.count()
     if filled < _FEWEST_ROWS:
         return False
     if column.dtype in (pl.Enum, pl.String):
-        return is_nearly_unique(column.drop_nulls().n_unique(), filled)
+        return is_nearly_unique(column.n_unique() - column.has_nulls(), filled)
     if not column.dtype.is_integer():
         return False
     if _NAMED_ID.search(column.name):
@@ -44,7 +45,7 @@ def leaking_columns(frame: pl.DataFrame, labels: IntArray) -> list[str]:
     """
     rng = np.random.default_rng(0)
     groups = [np.flatnonzero(labels == label) for label in np.flatnonzero(np.bincount(labels))]
-    samples = [rng.choice(rows, min(len(rows), _LEAK_ROWS_PER_CLASS), False) for rows in groups]
+    samples = [rng.choice(rows, min(len(rows), LEAK_ROWS_PER_CLASS), False) for rows in groups]
     # Shuffled, or a file that is sorted by label would make ties look informative.
     rows = rng.permutation(np.concatenate(samples))
     values = frame[rows].select(pl.all().to_physical().cast(pl.Float64, strict=False))

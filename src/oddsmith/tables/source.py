@@ -53,6 +53,8 @@ class Source:
     block_bytes: int | None = None
     is_live: bool = False
     """Whether to hand on what has arrived, and not wait for a whole block."""
+    most_bytes: int = 2**30
+    """What a budget of memory allows a block."""
 
     def whole(self) -> Path | bytes:
         return self.path or self.start + self.rest.read()
@@ -87,10 +89,12 @@ class Source:
         return bytes(first), arrived
 
     def _whole_chunks(self) -> tuple[bytes, Iterator[bytes]]:
-        size = self.block_bytes or BLOCK_BYTES
+        size = min(self.block_bytes or BLOCK_BYTES, self.most_bytes)
         first = self.start + self.rest.read(size)
         # Each column of each block has a fixed cost, so long lines get larger blocks.
-        growth = min(_BLOCK_LINES // (first.count(b"\n") + 1), _MOST_GROWTH)
+        growth = min(
+            _BLOCK_LINES // (first.count(b"\n") + 1), _MOST_GROWTH, self.most_bytes // size - 1
+        )
         first += self.rest.read(growth * size)
         return first, iter(lambda: self.rest.read((1 + growth) * size), b"")
 

@@ -11,7 +11,7 @@ import polars as pl
 
 from oddsmith.encoding.reading import Reading
 from oddsmith.errors import InputError, listing
-from oddsmith.files import FilePath
+from oddsmith.files import FilePath, files_in
 from oddsmith.tables.cells import Cells, data_rows, joined, with_plain_names
 from oddsmith.tables.column import Typed
 from oddsmith.tables.deciding import ColumnReader
@@ -19,6 +19,7 @@ from oddsmith.tables.libsvm import FEATURES, LABEL, sparse_features
 from oddsmith.tables.names import find_columns, near_matches
 from oddsmith.tables.numbers import shown_decimal_mark
 from oddsmith.tables.options import FileOptions
+from oddsmith.tables.parquet import read_parquet_files
 from oddsmith.tables.source import Source, opened
 
 if TYPE_CHECKING:
@@ -69,6 +70,14 @@ class Table:
         return self.frame if self.matrix is None else self.matrix
 
 
+def columns_by_remark(remarks: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
+    columns = defaultdict(list)
+    for name, own in remarks.items():
+        for remark in own:
+            columns[remark].append(name)
+    return dict(columns)
+
+
 def sentences(remarks: Mapping[str, Collection[str]], ignored_values: int = 0) -> list[str]:
     said = [f"{remark} {listing(names)}." for remark, names in remarks.items() if names]
     if ignored_values:
@@ -76,10 +85,16 @@ def sentences(remarks: Mapping[str, Collection[str]], ignored_values: int = 0) -
     return said
 
 
-def read_cells(path: FilePath, options: FileOptions) -> Iterator[Cells]:
-    """A file's rows in blocks, before typing. There is always at least one block."""
+def read_cells(path: FilePath, options: FileOptions, most_bytes: int = 2**30) -> Iterator[Cells]:
+    """A file's rows in blocks, before typing. There is always at least one block.
+
+    `path` may also be a folder or a glob of Parquet files.
+    """
+    if (files := files_in(path)) is not None:
+        yield from map(with_plain_names, read_parquet_files(path, files, options, most_bytes))
+        return
     with opened(path, options) as source:
-        yield from source_cells(source)
+        yield from source_cells(replace(source, most_bytes=most_bytes))
 
 
 def source_cells(source: Source) -> Iterator[Cells]:
@@ -90,7 +105,11 @@ def source_cells(source: Source) -> Iterator[Cells]:
 
 
 def whole_cells(path: FilePath, options: FileOptions) -> Cells:
-    cells = joined(read_cells(path, options))
+    return all_cells(read_cells(path, options))
+
+
+def all_cells(blocks: Iterable[Cells]) -> Cells:
+    cells = joined(blocks)
     if cells.lines.is_empty():
         raise InputError(f"{cells.source} has no rows of data.")
     return cells
@@ -150,16 +169,17 @@ class Typist:
         values = {name: each.values for name, each in typed.items()}
         frame = pl.DataFrame(values or None, height=len(cells.lines))
         readings = {name: each.reading for name, each in typed.items()}
-        remarks = defaultdict(list)
-        for name, each in typed.items():
-            renamed = [f"Took the column {sources[name]!r} for"] if sources[name] != name else []
-            for remark in (*renamed, *each.remarks):
-                remarks[remark].append(name)
+        renamed = {
+            name: [f"Took the column {at!r} for"] * (at != name) for name, at in sources.items()
+        }
+        remarks = columns_by_remark(
+            {name: [*renamed[name], *typed[name].remarks] for name in typed}
+        )
         if not (cells.sparse and self._sparse):
-            return Table(frame, cells, readings, dict(remarks))
+            return Table(frame, cells, readings, remarks)
         sparse = sparse_features(cells, self._sparse)
         readings[FEATURES] = self._sparse = sparse.reading
-        return Table(frame, cells, readings, dict(remarks), sparse.matrix, sparse.ignored)
+        return Table(frame, cells, readings, remarks, sparse.matrix, sparse.ignored)
 
     def _sources(self, cells: Cells) -> dict[str, str]:
         sources = near_matches(self._readers, cells.frame.columns)

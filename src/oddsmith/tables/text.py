@@ -39,7 +39,7 @@ def _as_levels(column: Column, level_of: dict[str, str]) -> pl.Series:
 
 def written_text(column: Column, keep_case: bool) -> Typed:
     distinct = column.distinct
-    if distinct.height > 100 and is_nearly_unique(distinct.height, column.cells.count()):
+    if distinct.height > 100 and is_nearly_unique(distinct.height, int(distinct["count"].sum())):
         # Identifiers, in which letter case may be all that tells two apart.
         values = column.cells.str.strip_chars().replace(["", *column.missing], None)
         return Typed(values, Reading("text", keep_case=True))
