@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse as sp
-from oracle import duality_gap, make_data, objective, ridge_gap, ridge_optimum
+from oracle import duality_gap, loss_gradient, make_data, objective, ridge_gap, ridge_optimum
 from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 
@@ -368,3 +368,20 @@ def test_one_hot_fields_with_many_levels(C):
         LogisticRegression(C=C, categorical=list(frame)).fit(frame, y),
     ):
         assert objective(X, y, model.coef_, model.intercept_, C) < best * (1 + 1e-8)
+
+
+def test_many_correlated_columns_among_few_rows():
+    X, y = make_data(900, 420)
+    X[:, 0], X[:, 1], X[:, 2] = 7.0, X[:, 3], 1e9 + 1e5 * X[:, 2]
+    assert ridge_gap(LogisticRegression().fit(X, y), X, y) < 1e-8
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "width", "order", "n_classes"),
+    [(15_001, 7, "C", 3), (6_001, 30, "F", 5), (6_001, 21, "F", 17), (1_200, 500, "C", 3)],
+)
+def test_each_shape_of_softmax(n_rows, width, order, n_classes):
+    X, y = make_data(n_rows, width, n_classes)
+    model = LogisticRegression(tol=1e-6).fit(np.asarray(X, order=order), y)
+    slopes, intercepts = loss_gradient(X, y, model.coef_, model.intercept_)
+    assert max(np.abs(slopes + model.coef_).max(), np.abs(intercepts).max()) < 1e-6 * n_rows

@@ -105,17 +105,24 @@ def add_gradient(X: Array, centre: Array, residuals: Array, first: int, gradient
 
 
 @kernel
-def copy_centred(X: Array, centre: Array, first: int, tile: Array) -> None:
-    """tile = X[first : first + len(tile)] - centre"""
-    count, width = tile.shape
-    if is_by_column(X):
+def copy_centred(
+    X: Array, centre: Array, first: int, last: int, tile: Array, transposing: bool
+) -> None:
+    """Put X[first:last] - centre, or its transpose, in the tile's top left corner."""
+    count, width = last - first, X.shape[1]
+    if transposing:
+        for j in range(width):
+            middle = centre[j]
+            for i in range(count):
+                tile[j, i] = X[np.uint64(first + i), j] - middle
+    elif is_by_column(X):
         for j in range(width):
             for i in range(count):
                 tile[i, j] = X[np.uint64(first + i), j] - centre[j]
-        return
-    for i in range(count):
-        for j in range(width):
-            tile[i, j] = X[first + i, j] - centre[j]
+    else:
+        for i in range(count):
+            for j in range(width):
+                tile[i, j] = X[first + i, j] - centre[j]
 
 
 @kernel

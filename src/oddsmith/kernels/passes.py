@@ -118,7 +118,7 @@ def softmax_pass(
     labels: Array,
     weights: Array,
     offset: Array,
-    coef: tuple[Array, Array, Array],
+    coef: tuple[Array, Array, Array, bool],
     rows: tuple[int, int, int],
     scores: Array,
     gradient: tuple[Array, Array, Array],
@@ -126,13 +126,15 @@ def softmax_pass(
     """The same for many classes, with `coef` and `gradient` in the layout that suits each part.
 
     Dense slopes are (classes, columns), padded to an even number of classes, in the precision that
-    their products are taken in. Sparse slopes are (columns, classes). Intercepts come last.
+    their products are taken in. Sparse slopes are (columns, classes). Then come the
+    intercepts, and whether to transpose tiles, for which the columns are padded to fours.
     """
     begin, end, tile_rows = rows
-    dense_slopes, sparse_slopes, intercepts = coef
+    dense_slopes, sparse_slopes, intercepts, transposing = coef
     dense_sums, sparse_sums, intercept_sums = gradient
     n_classes, ones, precision = len(intercepts), np.ones(tile_rows), dense_slopes.dtype
-    tile = np.zeros((tile_rows, len(centre)), precision)
+    width = dense_slopes.shape[1]
+    tile = np.zeros((width, tile_rows) if transposing else (tile_rows, width), precision)
     products = np.zeros((len(dense_slopes), tile_rows), precision)
     tile_sums, work = np.zeros(dense_slopes.shape, precision), np.empty((n_classes, tile_rows))
     loss = 0.0
@@ -141,8 +143,8 @@ def softmax_pass(
         if last - first < tile_rows:
             tile, work = np.zeros(tile.shape, precision), np.empty((n_classes, last - first))
         if X is not None:
-            dense.copy_centred(X, centre, first, tile[: last - first])
-            tiles.class_scores(tile, dense_slopes, products)
+            dense.copy_centred(X, centre, first, last, tile, transposing)
+            tiles.score(tile, transposing, dense_slopes, products)
         for k in range(n_classes):
             for i in range(last - first):
                 shift = offset[k, np.uint64(first + i)] if offset.size else 0.0
@@ -162,7 +164,7 @@ def softmax_pass(
                 residual_sum += work[k, i]
             intercept_sums[k] += residual_sum
         if X is not None:
-            _add_dense_gradient(tile, work, products, tile_sums, dense_sums)
+            _add_dense_gradient(tile, transposing, work, products, tile_sums, dense_sums)
         if starts is not None:
             sparse.add_class_gradient(starts, columns, values, work, first, sparse_sums)
     return loss
@@ -170,7 +172,7 @@ def softmax_pass(
 
 @kernel
 def _add_dense_gradient(
-    tile: Array, residuals: Array, padded: Array, tile_sums: Array, sums: Array
+    tile: Array, is_transposed: bool, residuals: Array, padded: Array, tile_sums: Array, sums: Array
 ) -> None:
     """One tile is summed in its own precision, and tiles are summed in float64."""
     # Smaller residuals would turn subnormal in float32, which is slow.
@@ -178,8 +180,7 @@ def _add_dense_gradient(
     for k in range(len(residuals)):
         for i in range(residuals.shape[1]):
             padded[k, i] = residuals[k, i] if abs(residuals[k, i]) >= smallest else 0.0
-    tiles.add_class_gradient(tile, 0, padded, tile_sums)
+    tiles.differentiate(tile, is_transposed, padded, tile_sums)
     for k in range(len(residuals)):
         for j in range(sums.shape[1]):
             sums[k, j] += tile_sums[k, j]
-            tile_sums[k, j] = 0.0

@@ -1,7 +1,8 @@
 """Products of a tile of rows with a few classes' coefficients, two or three times faster than BLAS.
 
 Blocks of four rows by two classes stay in registers, so the tile's height must be a multiple of
-four and the number of classes even.
+four and the number of classes even. On a transposed tile the two loops swap roles, and run along
+the rows: that suits data stored by column, and rows too short to fill SIMD lanes.
 """
 
 import numpy as np
@@ -9,9 +10,34 @@ import numpy as np
 from oddsmith.arrays import Array
 from oddsmith.kernels.compiling import kernel
 
+# From this many classes, BLAS is the faster.
+MANY_CLASSES = 16
+
 
 @kernel
-def class_scores(tile: Array, coef: Array, scores: Array) -> None:
+def score(tile: Array, is_transposed: bool, coef: Array, scores: Array) -> None:
+    if is_transposed:
+        scores.fill(0.0)
+        add_lines(tile, 0, coef, scores)
+    elif len(coef) >= MANY_CLASSES:
+        np.dot(coef, tile.T, scores)
+    else:
+        dot_lines(tile, coef, scores)
+
+
+@kernel
+def differentiate(tile: Array, is_transposed: bool, residuals: Array, sums: Array) -> None:
+    if is_transposed:
+        dot_lines(tile, residuals, sums)
+    elif len(sums) >= MANY_CLASSES:
+        np.dot(residuals, tile, sums)
+    else:
+        sums.fill(0.0)
+        add_lines(tile, 0, residuals, sums)
+
+
+@kernel
+def dot_lines(tile: Array, coef: Array, scores: Array) -> None:
     """scores = coef @ tile.T"""
     zero = tile.dtype.type(0)
     for i in range(0, len(tile), 4):
@@ -28,7 +54,7 @@ def class_scores(tile: Array, coef: Array, scores: Array) -> None:
 
 
 @kernel
-def add_class_gradient(tile: Array, start: int, residuals: Array, sums: Array) -> None:
+def add_lines(tile: Array, start: int, residuals: Array, sums: Array) -> None:
     """sums += residuals @ tile[:, start : start + sums.shape[1]]"""
     for i in range(0, len(tile), 4):
         for k in range(0, len(sums), 2):

@@ -15,6 +15,8 @@ LARGEST_PART = 1024
 WHOLE_ALLOWANCE = 12
 # What a partial sketch costs beside its block, in passes: the diagonal, and corrections lost.
 PART_PASSES = 5
+# From this many dense columns, common factors come before a block. They may cost these passes.
+MANY_DENSE, FEWEST_FACTORS, FACTOR_ALLOWANCE = 400, 16, 8
 ROWS_PER_COEFFICIENT = (3, 5, 8, 12, 20, 40, 80, 160, 320)
 # From this many, a sample's curvature is within a small factor of the truth in every direction.
 FAITHFUL_ROWS = 12
@@ -33,6 +35,8 @@ class Plan(NamedTuple):
     """Whether the block holds every wanted coefficient."""
     is_faithful: bool
     cost: float
+    n_factors: int = 0
+    """How many common factors stand in for a block of the dense columns."""
 
 
 class Planner(NamedTuple):
@@ -57,6 +61,8 @@ class Planner(NamedTuple):
             allowance = max(budget, WHOLE_ALLOWANCE * self.step_cost)
             if whole := self._whole(n_columns, allowance, may_pool):
                 return whole
+        if not self.is_proximal and self.rows.costs.n_dense > MANY_DENSE:
+            return self._factored(budget, may_pool)
         largest = LARGEST_PART // (len(wanted) if self.is_proximal else 1)
         return self._part(min(n_columns - 1, largest, n_rows // 8), budget, may_pool)
 
@@ -69,6 +75,17 @@ class Planner(NamedTuple):
                 passes = math.log(1e8) / math.log(ratio)
                 totals[plan] = plan.cost + passes * self.step_cost
         return min(totals, key=totals.__getitem__, default=None)
+
+    def _factored(self, budget: float, pooled: bool) -> Plan:
+        costs, count = self.rows.costs, FEWEST_FACTORS
+        # Each step reads the factors twice, which should stay well below a pass.
+        most = min(costs.n_dense // 3, costs.n_rows // 8, LARGEST_PART)
+        allowance = max(budget / 3, FACTOR_ALLOWANCE * self.step_cost)
+        while (more := count * 3 // 2) <= most and costs.factors(8 * more, more) <= allowance:
+            count = more
+        plan = self._priced(8 * count + 500, 1, pooled=pooled)
+        cost = plan.cost + costs.factors(plan.n_rows, count) + PART_PASSES * costs.one_pass
+        return plan._replace(has_room=False, is_faithful=False, cost=cost, n_factors=count)
 
     def _part(self, largest: int, budget: float, pooled: bool) -> Plan:
         """Among correlated dense columns a block for only some misleads, so they get none."""

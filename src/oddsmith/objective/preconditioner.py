@@ -1,9 +1,12 @@
 """The inverse of a sketch plus the ridge penalty."""
 
+from typing import Any
+
 import numpy as np
 
 from oddsmith.arrays import FloatArray
 from oddsmith.objective.cholesky import Cholesky
+from oddsmith.objective.common_factors import FactorInverse
 from oddsmith.objective.penalty import Penalty
 from oddsmith.objective.sketch import Sketch
 
@@ -20,11 +23,17 @@ class Preconditioner:
         self._tail = 1 / (scales[:, None] * sketch.diagonal.ravel() + l2 + 1e-290)
         # Scales within a factor of two share a factorisation.
         octaves = np.floor(np.log2(scales / scales.max()) + 0.999)
-        self._factors = []
-        for octave in np.unique(octaves) if len(sketch.head) else ():
+        self._inverses: list[tuple[Any, Cholesky | FactorInverse]] = []
+        for octave in np.unique(octaves):
             members = np.flatnonzero(octaves == octave)
-            factor = Cholesky(scales[members].mean() * sketch.block, l2[sketch.head])
-            self._factors.append(((members[:, None], sketch.head), factor))
+            scale = scales[members].mean()
+            if len(sketch.head):
+                inverse = Cholesky(scale * sketch.block, l2[sketch.head])
+                self._inverses.append(((members[:, None], sketch.head), inverse))
+            if sketch.factors:
+                dense = slice(len(sketch.factors.rest))
+                by_factors = FactorInverse(sketch.factors, scale, l2[dense])
+                self._inverses.append(((members, dense), by_factors))
         self._fields = [
             (span, penalty.l2[span] / penalty.l2[span].sum(), penalty.l2[span].sum())
             for span in map(slice, *sketch.fields.T)
@@ -54,8 +63,8 @@ class Preconditioner:
         centred = self._sketch.centred_gradient(gradient)
         parts = centred.reshape(1, -1) if self._contrasts is None else self._contrasts.T @ centred
         solved = parts * self._tail
-        for places, factor in self._factors:
-            solved[places] = factor.solve(parts[places].T).T
+        for places, inverse in self._inverses:
+            solved[places] = inverse.solve(parts[places].T).T
         if self._contrasts is None:
             return self._sketch.plain_step(solved.reshape(gradient.shape))
         step = self._contrasts @ self._sketch.plain_step(solved)

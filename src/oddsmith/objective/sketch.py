@@ -10,6 +10,7 @@ import numpy as np
 
 from oddsmith.arrays import BoolArray, FloatArray, IntArray
 from oddsmith.objective.cholesky import RESOLUTION, pin_class_sums
+from oddsmith.objective.common_factors import Factors, find_factors
 from oddsmith.objective.objective import NotFiniteError, Objective, Point
 from oddsmith.objective.penalty import Penalty
 from oddsmith.objective.planning import Plan
@@ -33,6 +34,7 @@ class Sketch(NamedTuple):
     """If pooled, the Hessian is about the Kronecker product of this and the rest."""
     fields: IntArray
     """One-hot fields, which a block that lacks some of their columns would misjudge."""
+    factors: Factors | None
 
     def centred_gradient(self, gradient: FloatArray) -> FloatArray:
         return gradient - self.means * gradient[:, -1:]
@@ -76,6 +78,13 @@ def take_sketch(
     diagonal[held] = np.inf
 
     chosen = wanted.copy() if has_room else _heaviest(moments, wanted, plan, sample.rows is None)
+    factors = None
+    if plan.n_factors:
+        n_dense = rows.costs.n_dense
+        chosen[:, :n_dense] = False
+        factors = find_factors(
+            sample, diagonal[0, :n_dense], plan.n_factors, centred=not held[0, -1]
+        )
     chosen[:, -1] = True
     block, head = sample.hessian(chosen, thinly=plan.thinly), np.flatnonzero(chosen)
     _centre(block, chosen.sum(axis=1), ~held[:, -1])
@@ -85,7 +94,9 @@ def take_sketch(
         block, head = block[np.ix_(free, free)], head[free]
     mass = float(masses.sum())
     fields = np.empty((0, 2), np.intp) if has_room or len(held) > 1 else rows.fields(moments)
-    return Sketch(head, block, diagonal, means, moments.reach(), mass, between_classes, fields)
+    return Sketch(
+        head, block, diagonal, means, moments.reach(), mass, between_classes, fields, factors
+    )
 
 
 def unpooled(sketch: Sketch, wanted: BoolArray, penalty: Penalty) -> Sketch:

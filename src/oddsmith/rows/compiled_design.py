@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Array, FloatArray, IntArray
-from oddsmith.kernels import dense, passes, sparse
+from oddsmith.kernels import dense, passes, sparse, tiles
 from oddsmith.rows.design import Design, Evaluation, Moments, Targets, middle, spread_rows
 from oddsmith.rows.matrix import CHUNK_SIZE, Matrix
 from oddsmith.rows.sparse import Sparse
@@ -13,6 +13,8 @@ from oddsmith.rows.threads import chunks, over_ranges
 
 # A kernel returns to Python after this many numbers, so that Ctrl-C is heard.
 CALL_SIZE = 2**28
+# Compiled loops along fewer numbers than this skip their SIMD form.
+SHORT_ROW = 20
 NO_WEIGHTS, NO_OFFSET = np.empty(0), np.empty((0, 0))
 
 
@@ -37,11 +39,17 @@ class CompiledDesign(Design):
         single = n_classes > 2 and self.matrix.numbers.dtype == np.float32
         return np.float32 if single else np.float64
 
+    def _transposes(self, n_classes: int) -> bool:
+        numbers = self.matrix.numbers
+        is_narrow = self.matrix.n_dense < SHORT_ROW
+        return is_narrow or (dense.is_by_column(numbers) and n_classes < tiles.MANY_CLASSES)
+
     def _tile_rows(self, n_classes: int) -> int:
         """Enough rows to fill SIMD lanes, and few enough to stay in cache between two reads."""
         numbers = self.matrix.numbers
         if n_classes > 2:
-            return 64 if self._row_size > 50 else 256
+            is_long = self._row_size <= 50 or (self._transposes(n_classes) and self._row_size < 300)
+            return 256 if is_long else 64
         by_row = not dense.is_by_column(numbers)
         rows = (2**17 if by_row else 2**19) // (self._row_size * numbers.itemsize) // 16 * 16
         return min(max(rows, 16 if by_row else 64), 1024)
@@ -70,9 +78,11 @@ class CompiledDesign(Design):
             ), gradient
 
         def softmax(begin: int, end: int) -> tuple[float, FloatArray]:
-            padded = np.zeros((n_classes + n_classes % 2, n_dense), scores.dtype)
-            padded[:n_classes] = coef[:, :n_dense]
-            slopes = padded, coef[:, n_dense:-1].T.copy(), coef[:, -1].copy()
+            transposing = self._transposes(n_classes)
+            width = n_dense + -n_dense % 4 * transposing
+            padded = np.zeros((n_classes + n_classes % 2, width), scores.dtype)
+            padded[:n_classes, :n_dense] = coef[:, :n_dense]
+            slopes = padded, coef[:, n_dense:-1].T.copy(), coef[:, -1].copy(), transposing
             sums = np.zeros((n_classes, n_dense)), np.zeros(slopes[1].shape), np.zeros(n_classes)
             loss = run(passes.softmax_pass, slopes, sums, begin, end)
             return loss, np.ascontiguousarray(np.column_stack([sums[0], sums[1].T, sums[2]]))

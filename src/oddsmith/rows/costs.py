@@ -43,6 +43,10 @@ class Costs(NamedTuple):
         )
         return n_products * per_row + 40_000 * n_pairs + factorising(size)
 
+    def factors(self, n_rows: int, count: int) -> float:
+        """Regressing the dense columns on `count` of them."""
+        return self.n_dense * (n_rows * (2 + 0.02 * count) + count * (20 + 0.05 * count))
+
 
 def factorising(size: int) -> float:
     return size**2 * (6 + 0.012 * size)

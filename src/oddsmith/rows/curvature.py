@@ -42,6 +42,10 @@ class Curvature(NamedTuple):
         each = [self.design.moments(weights, self.rows) for weights in self.own]
         return Moments(*map(np.array, zip(*each, strict=True)))
 
+    def cross(self, columns: IntArray) -> FloatArray:
+        """Of one block: some dense `columns` and the ones, against all of those and the ones."""
+        return self.design.cross(self.own[0], columns, self.rows)
+
     def hessian(self, chosen: BoolArray | None = None, *, thinly: bool = False) -> FloatArray:
         """Over all coefficients, or the `chosen` ones, which include the intercepts, in C order.
 

@@ -1,5 +1,6 @@
 """The features of some rows: dense columns first, then sparse ones."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -106,39 +107,37 @@ class Matrix:
 
     def product(self, coef: FloatArray) -> FloatArray:
         """coef @ X.T in float64: (k, width) gives (k, rows)."""
-        if len(coef) == 1 and self.numbers.dtype == np.float32 and self.numbers.size > HUGE:
-            return self._compiled_product(coef)
         result = np.empty((len(coef), self.n_rows))
-        dense_coef = np.ascontiguousarray(coef[:, : self.n_dense])
-        sparse_coef = np.ascontiguousarray(coef[:, self.n_dense :].T)
-
-        def multiply(begin: int, end: int) -> None:
-            in_place = self.numbers.dtype == np.float64 and self.numbers.flags.forc
-            for rows in chunks(begin, end, 8192 if in_place else self._chunk_rows()):
-                part = self.take_rows(rows)
-                result[:, rows] = dense_coef @ part.numbers.astype(np.float64, copy=False).T
-                if part.sparse:
-                    result[:, rows] += (part.sparse.to_scipy() @ sparse_coef).T
-
-        over_ranges(multiply, self.n_rows, self.n_stored)
+        self.over_products(coef, lambda rows, part: np.copyto(result[:, rows], part))
         return result
 
-    def _compiled_product(self, coef: FloatArray) -> FloatArray:
+    def over_products(self, coef: FloatArray, use: Callable[[slice, FloatArray], None]) -> None:
+        """Hand `use` each chunk of `product` while it is in the cache, on every core."""
+        dense_coef = np.ascontiguousarray(coef[:, : self.n_dense])
+        sparse_coef = np.ascontiguousarray(coef[:, self.n_dense :].T)
+        dtype, flags = self.numbers.dtype, self.numbers.flags
+        is_compiled = len(coef) == 1 and dtype == np.float32 and self.numbers.size > HUGE
+        in_place = is_compiled or (dtype == np.float64 and flags.forc)
+        step = max(2**15 // len(coef), 1024) if in_place else self._chunk_rows()
+
+        def multiply(begin: int, end: int) -> None:
+            for rows in chunks(begin, end, step):
+                if is_compiled:
+                    part = self._compiled_product(dense_coef[0], rows)
+                else:
+                    part = dense_coef @ self.numbers[rows].astype(np.float64, copy=False).T
+                if self.sparse:
+                    part += (self.sparse.take_rows(rows).to_scipy() @ sparse_coef).T
+                use(rows, part)
+
+        over_ranges(multiply, self.n_rows, self.n_stored)
+
+    def _compiled_product(self, coef: FloatArray, rows: slice) -> FloatArray:
         """It widens float32 in registers, where NumPy would write each chunk out again."""
         from oddsmith.kernels.dense import add_scores, read_only
 
-        result = (
-            Matrix.from_sparse(self.sparse).product(coef[:, self.n_dense :])
-            if self.sparse
-            else np.zeros((1, self.n_rows))
-        )
-        arguments = read_only(self.numbers), np.zeros(self.n_dense), coef[0].copy()
-
-        def multiply(begin: int, end: int) -> None:
-            for rows in chunks(begin, end, 8192):
-                add_scores(*arguments, rows.start, result[0, rows])
-
-        over_ranges(multiply, self.n_rows, self.n_stored)
+        result = np.zeros((1, rows.stop - rows.start))
+        add_scores(read_only(self.numbers), np.zeros_like(coef), coef.copy(), rows.start, result[0])
         return result
 
     def transposed_product(self, factors: FloatArray) -> FloatArray:
@@ -164,7 +163,7 @@ class Matrix:
     def _transposed_product_by_columns(self, factors: FloatArray) -> FloatArray:
         """For wide data and a few factors, on which BLAS is slow."""
         from oddsmith.kernels.dense import read_only
-        from oddsmith.kernels.tiles import add_class_gradient
+        from oddsmith.kernels.tiles import add_lines
 
         # The kernel takes rows by fours and factors by twos.
         n_rows, count = self.n_rows // 4 * 4, len(factors)
@@ -177,7 +176,7 @@ class Matrix:
         def multiply(begin: int, end: int) -> None:
             for columns in chunks(begin, end, 2048):
                 sums = np.zeros((len(paired), columns.stop - columns.start))
-                add_class_gradient(numbers, columns.start, np.ascontiguousarray(paired), sums)
+                add_lines(numbers, columns.start, np.ascontiguousarray(paired), sums)
                 result[:, columns] += sums[:count]
 
         over_ranges(multiply, self.width, self.n_stored)
