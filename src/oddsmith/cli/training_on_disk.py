@@ -51,7 +51,7 @@ class TrainingOnDisk(Training):
 
 def read_within(budget: int, data: str, options: FileOptions, roles: Roles) -> Training:
     """The table stays in memory until it is plain that fitting it there would pass the budget."""
-    read = partial(read_cells, data, options, budget // 32)
+    read = partial(read_cells, data, options, budget // 24)
     blocks, held, need = read(), [], 0
     for cells in blocks:
         held.append(cells)

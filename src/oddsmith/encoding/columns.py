@@ -1,5 +1,6 @@
 """One view of the user's data, whether it is an array, a sparse matrix or a data frame."""
 
+import datetime
 import sys
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -141,11 +142,23 @@ class FrameColumns(Columns):
         super().__init__(frame.shape, frame.columns)
         self._frame, self._keys, self._types = frame, frame.columns, frame.schema.dtypes()
 
+    def _type(self, position: int) -> Any:
+        """narwhals has no type for Python's own dates and booleans in pandas, nor for date64."""
+        import narwhals as nw
+
+        if (kind := self._types[position]) not in (nw.Object, nw.Unknown):
+            return kind
+        values = self.factor(position).values
+        for python_type, found in (datetime.date, nw.Date()), (bool, nw.Boolean()):
+            if values and all(isinstance(value, python_type) for value in values):
+                return found
+        return kind
+
     def text_positions(self) -> list[int]:
         return [position for position in range(self.width) if self._is_text(position)]
 
     def types(self) -> dict[str, Any]:
-        return {self.name(position): kind for position, kind in enumerate(self._types)}
+        return {self.name(position): self._type(position) for position in range(self.width)}
 
     def _is_text(self, position: int) -> bool:
         import narwhals as nw
@@ -169,18 +182,28 @@ class FrameColumns(Columns):
 
         series, kind = self._frame.get_column(self._keys[position]), self._types[position]
         if kind in (nw.Date, nw.Datetime):
-            return series.dt.timestamp("us").cast(nw.Float64).to_numpy() / MICROSECONDS_PER_DAY
+            return series.dt.timestamp("us").to_numpy() / MICROSECONDS_PER_DAY
         if kind == nw.Duration:
             return series.to_numpy() / np.timedelta64(1, "D")
         if kind.is_numeric() or kind == nw.Boolean:
-            return (series.cast(nw.Float64) if series.null_count() else series).to_numpy()
+            # Arrow refuses to cast a whole number that a float would round, but NumPy takes it.
+            is_cast = kind in (nw.Int128, nw.UInt128) or (series.null_count() and not kind.is_integer())
+            return (series.cast(nw.Float64) if is_cast else series).to_numpy()
         if kind.is_nested() or kind in (nw.Time, nw.Binary):
             raise InputError(f"Column {self.name(position)!r} holds {kind}, not numbers or text.")
         codes, values = self.factor(position)
+        if self._type(position) == nw.Date:
+            values = list(map(_days_since_1970, values))
         return self._as_floats(np.array([*values, np.nan], object), position)[codes]
 
     def _column(self, position: int) -> Any:
         return self._frame.get_column(self._keys[position]).to_native()
+
+
+def _days_since_1970(when: datetime.date) -> float:
+    if not isinstance(when, datetime.datetime):
+        when = datetime.datetime.combine(when, datetime.time())
+    return when.replace(tzinfo=when.tzinfo or datetime.UTC).timestamp() / 86_400
 
 
 def columns_of(X: Any) -> Columns:

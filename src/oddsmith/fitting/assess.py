@@ -106,12 +106,19 @@ def _choose(
     search = Search(problem, folds, [l1_ratio], RANKING, loss_by_part)
     search.add(search_grid(problem, [l1_ratio], GRID_SIZE).tolist())
     search.grow(curves)
-    best = [int(np.argmax(curve)) for curve in curves()]
+    is_level = len(outer) == 1 and not l1_ratio
+    best = [_most_central(each) if is_level else int(each.argmax()) for each in curves()]
     sources = [next(i for i, pair in enumerate(pairs) if part in pair) for part in [*outer, 0]]
     return [
         (search.Cs[place], search.trials[source][0][place].coef)
         for place, source in zip(best, sources, strict=True)
     ]
+
+
+def _most_central(curve: FloatArray) -> int:
+    """On many rows most ridge penalties tie, and the fits' own small errors should not pick one."""
+    tied = np.flatnonzero(curve >= curve.max() * (1 + 10 * RANKING.tol**2))
+    return int(tied[np.abs(tied - len(curve) // 2).argmin()])
 
 
 def _shares_as_scores(totals: FloatArray, n_rows: float) -> FloatArray:

@@ -27,7 +27,7 @@ class _Entry(NamedTuple):
 
 
 class DiskBlocks(Blocks[Block]):
-    overhead = 2e6
+    overhead = 5e5
 
     def __init__(self, blocks: Iterable[Block], budget: int, tally: Tally | None = None) -> None:
         """`budget` is the bytes of memory that the whole fit may use."""

@@ -22,9 +22,11 @@ from oddsmith.rows.design import Evaluation, Moments, Targets, spread_rows
 from oddsmith.rows.likelihood import losses
 from oddsmith.rows.matrix import Matrix
 from oddsmith.rows.rows import Rows, design_for
-from oddsmith.rows.sampling import Sample, guard_factors
+from oddsmith.rows.sampling import ROWS_PER_COLUMN, Sample, class_rates, guard_factors
 
 PILOT_ROWS = 256
+# A sketch gains little from more, next to the passes that they would cost.
+ROWS_PER_COEFFICIENT = 40
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,8 @@ class PartitionedRows(Rows):
     worst_rounding: float
     factors: FloatArray | None = None
     """Multiplies the weights in each part and class. It makes folds, and class weights."""
-    _drawn: list[Rows] = field(default_factory=list, init=False)
+    _drawn: dict[bool, Rows] = field(default_factory=dict, init=False)
+    """The latest plain sample, and the latest guarded one."""
 
     @classmethod
     def over(cls, blocks: Blocks[RowBlock], n_rows: int, n_parts: int, centre: FloatArray) -> Self:
@@ -63,7 +66,8 @@ class PartitionedRows(Rows):
 
     @cached_property
     def costs(self) -> Costs:
-        return self.summed_costs
+        costs = self.summed_costs
+        return _DistantCosts(*costs) if costs.n_rows > self.room else costs
 
     @cached_property
     def rounding(self) -> float:
@@ -85,19 +89,25 @@ class PartitionedRows(Rows):
     def curvature(self, at: Evaluation, count: int | None = None, *, guarded: bool = False) -> Any:
         if count is None or count >= self.costs.n_rows:
             return PartitionedCurvature(self, _Recipe(at.scores))
-        if not guarded and (local := self._curvature_of_drawn(at.scores, count)):
+        if local := self._curvature_of_drawn(at.scores, count, guarded):
             return local
         return PartitionedCurvature(self, _Recipe(at.scores, count / self.costs.n_rows, guarded))
 
-    def _curvature_of_drawn(self, coef: FloatArray, count: int) -> Curvature | None:
-        """A sample that is here already saves the passes, if its curvature is spread widely."""
-        for sample in self._drawn:
-            curvature = sample.curvature(sample.evaluate(coef), count)
-            sizes = curvature.pooled().own[0]
-            if sizes.sum() ** 2 > count / 4 * sizes.dot(sizes):
-                rows = np.arange(len(sizes)) if curvature.rows is None else curvature.rows
-                return curvature._replace(rows=rows)
-        return None
+    def _curvature_of_drawn(self, coef: FloatArray, count: int, guarded: bool) -> Curvature | None:
+        """One sample is drawn and kept. It saves passes whenever its curvature is spread widely."""
+        enough = min(count, ROWS_PER_COEFFICIENT * coef.size)
+        if enough + guarded * ROWS_PER_COLUMN * coef.shape[1] > self.room:
+            return None
+        if guarded not in self._drawn or self._drawn[guarded].design.n_rows < enough / 2:
+            self._draw(4 * count, guarded)
+        sample = self._drawn[guarded]
+        curvature = sample.curvature(sample.evaluate(coef), count, guarded=guarded)
+        sizes = curvature.pooled().own[0]
+        if sizes.sum() ** 2 <= enough / 4 * sizes.dot(sizes):
+            return None
+        return (
+            curvature._replace(rows=np.arange(len(sizes))) if curvature.rows is None else curvature
+        )
 
     def lifted(self, curvature: Any, share: float) -> Any:
         masses = np.array(curvature.total(lambda each: each.own.sum(axis=1, keepdims=True)))
@@ -111,13 +121,22 @@ class PartitionedRows(Rows):
     @property
     def room(self) -> int:
         """How many rows a sample may hold."""
-        dense, entries = self.costs.n_dense + self.coef_shape[0], self.costs.entries_per_row
+        costs = self.summed_costs
+        dense, entries = costs.n_dense + self.coef_shape[0], costs.entries_per_row
         return int(self.blocks.room // (8 * dense + 12 * entries + 32))
 
     def sample(self, count: int) -> Rows:
-        draw = partial(_draw, count=min(count, self.room), totals=self.class_totals)
-        self._drawn[:] = [self._gathered(draw)]
-        return self._drawn[0]
+        return self._draw(count, guarded=False)
+
+    def _draw(self, count: int, guarded: bool) -> Rows:
+        """At rates that all the blocks share, so that rows sorted by label do no harm."""
+        guard = guard_factors(self.moments) if guarded else None
+        room = self.room - guarded * ROWS_PER_COLUMN * self.coef_shape[1]
+        rates = class_rates(self.class_totals, min(count, room))
+        self._drawn[guarded] = self._gathered(
+            lambda rows: rows.sampler.at_rates(rates.take(rows.targets.labels), guard)
+        )
+        return self._drawn[guarded]
 
     def at_hand(self, at: Evaluation) -> Rows:
         """Favours the rows that could disprove separation: badly fitted, or of rare columns."""
@@ -137,6 +156,13 @@ class PartitionedRows(Rows):
     def _gathered(self, draw: Callable[[Rows], Sample]) -> Rows:
         matrices, targets = zip(*self.each(partial(_taken, draw)), strict=True)
         return Rows(design_for(stacked(matrices), self.design.centre), joined(targets))
+
+
+class _DistantCosts(Costs):
+    def hessian(self, n_rows: int, size: int, *others: Any, **options: Any) -> float:
+        """Of every row, it takes a pass for the moments and another for itself."""
+        passes = 2 * self.one_pass * (n_rows >= self.n_rows)
+        return passes + super().hessian(n_rows, size, *others, **options)
 
 
 class _Recipe(NamedTuple):
@@ -209,11 +235,6 @@ def _summary(
         rows.costs,
         rows.rounding,
     )
-
-
-def _draw(rows: Rows, count: int, totals: FloatArray) -> Sample:
-    """At rates that all the blocks share, so that rows sorted by label do no harm."""
-    return rows.sampler.at_class_rates(totals, count, guarded=False)
 
 
 def _weights(rows: Rows) -> FloatArray:

@@ -43,16 +43,14 @@ class Sampler:
     def by_class(self, totals: FloatArray, count: int, *, guarded: bool) -> Sample:
         if totals.min() * len(totals) > totals.sum() / 2:
             return self.by_weight(count, guarded=guarded)
-        return self.at_class_rates(totals, count, guarded=guarded)
+        rates = class_rates(totals, count).take(self._targets.labels)
+        return self._draw(self._targets.weigh(rates), guarded)
 
-    def at_class_rates(self, totals: FloatArray, count: int, *, guarded: bool) -> Sample:
-        """Half of the sample follows the classes' sizes, and half is shared out equally."""
-        rates = count / 2 * (1 / totals.sum() + 1 / len(totals) / totals)
-        return self._draw(self._targets.weigh(rates.take(self._targets.labels)), guarded)
-
-    def at_rates(self, rates: FloatArray, guard: FloatArray) -> Sample:
+    def at_rates(self, rates: FloatArray, guard: FloatArray | None) -> Sample:
         """For one block of many. `guard` is `guard_factors` of the moments of them all."""
-        return self._draw(self._targets.weigh(rates + self._design.row_squares(guard)), False)
+        if guard is not None:
+            rates = rates + self._design.row_squares(guard)
+        return self._draw(self._targets.weigh(rates), guarded=False)
 
     def _draw(self, chances: FloatArray | float, guarded: bool) -> Sample:
         if guarded:
@@ -66,6 +64,11 @@ class Sampler:
     def _guard(self) -> FloatArray:
         """Chances in proportion to each row's share of each column's sum of squares."""
         return self._targets.weigh(self._design.row_squares(guard_factors(self.moments)))
+
+
+def class_rates(totals: FloatArray, count: int) -> FloatArray:
+    """Half of the sample follows the classes' sizes, and half is shared out equally."""
+    return count / 2 * (1 / totals.sum() + 1 / len(totals) / totals)
 
 
 def guard_factors(moments: Moments) -> FloatArray:

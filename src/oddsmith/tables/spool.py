@@ -12,7 +12,7 @@ from oddsmith.rows.on_disk import DiskBlocks, block_size
 from oddsmith.tables.cells import Cells
 from oddsmith.tables.libsvm import FEATURES, LABEL, sparse_features
 from oddsmith.tables.options import FileOptions
-from oddsmith.tables.streamed_column import Disagreement, StreamedColumn
+from oddsmith.tables.streamed_column import Disagreement, StreamedColumn, blanks
 from oddsmith.tables.table import Table, Typist, columns_by_remark
 
 # About what one level of a category costs, from its text to its coefficient's history.
@@ -129,7 +129,7 @@ class _Spooler:
         """Text is parsed in small blocks, since its cells are bulky. Passes want larger ones."""
         held: list[_Kept] = []
         for piece in pieces:
-            if held and sum(each.size for each in [*held, piece]) > block_size(self._budget):
+            if held and sum(each.size for each in held) + piece.size / 2 > block_size(self._budget):
                 yield self._joined(held)
                 held = []
             held.append(piece)
@@ -148,7 +148,7 @@ class _Spooler:
         return _Kept(pl.concat(frames, how="diagonal_relaxed"), pl.concat(lines), matrix)
 
     def _table(self, kept: _Kept) -> Table:
-        stored, nothing = kept.frame.to_dict(), pl.repeat(None, len(kept.lines), eager=True)
+        stored, nothing = kept.frame.to_dict(), blanks(len(kept.lines))
         frame = pl.DataFrame(
             {name: each.values(stored.get(name, nothing)) for name, each in self._columns.items()}
         )

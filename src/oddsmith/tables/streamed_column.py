@@ -57,11 +57,11 @@ class StreamedColumn(ColumnReader):
     def read(
         self, cells: pl.Series, block: Cells, file_mark: str | None, counts: pl.Series | None = None
     ) -> Typed:
-        self._file_mark, nothing = file_mark, pl.repeat(None, len(cells), eager=True)
+        self._file_mark = file_mark
         if self.is_identifier:
-            return Typed(nothing, self.reading)
+            return Typed(blanks(len(cells)), self.reading)
         if self._distinct is None and (values := self._typed(cells, block)) is not None:
-            return Typed(_compact(values) if values.count() else nothing, self.reading)
+            return Typed(_compact(values), self.reading)
         self._reads_as_text(cells)
         self._distinct = self._distinct or _Distinct()
         codes = self._distinct.codes(cells, block.lines)
@@ -177,5 +177,12 @@ class _Distinct:
         return rows.join(known, on="cell", how="left", maintain_order="left")["code"]
 
 
+def blanks(count: int) -> pl.Series:
+    """Of no type, so that they can join any."""
+    return pl.Series(dtype=pl.Null).clear(count)
+
+
 def _compact(values: pl.Series) -> pl.Series:
+    if not values.count():
+        return blanks(len(values))
     return values.shrink_dtype() if values.dtype.is_integer() else values
