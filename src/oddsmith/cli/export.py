@@ -73,7 +73,7 @@ def export(
         sys.stdout.buffer.write(contents)
         sys.stdout.buffer.flush()
     if output:
-        note(f"Wrote {output}.")
+        note(f"Saved the export in {output}.")
     if format == "sql":
         note(f"The query is for {dialect or 'sqlite'}, and scores the table {table or 'data'!r}.")
     _note_columns(model, format)

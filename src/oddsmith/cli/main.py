@@ -47,7 +47,8 @@ def oddsmith(
 
 
 for command in fit, predict, evaluate, export, logit, scorecard, monitor, online, learn:
-    app.command()(command)
+    # Without a short help of its own, the list of commands would cut each sentence off.
+    app.command(short_help=command.__doc__)(command)
 
 
 def main(arguments: list[str] | None = None) -> None:
