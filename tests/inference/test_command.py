@@ -34,13 +34,13 @@ def test_json_holds_what_python_gives(cli, study, file):
 
 
 def test_files_are_written(cli, file, tmp_path):
-    names = {"-o": "m.json", "--table": "t.tex", "--plot": "f.svg", "--report": "r.html"}
+    names = {"-o": "m.json", "--save-table": "t.tex", "--plot": "f.svg", "--report": "r.html"}
     flags = [part for flag, name in names.items() for part in (flag, tmp_path / name)]
     run = cli("logit", file, "y ~ smoke", "--event", "no", "--categorical", "smoke", *flags)
     assert "y = No" in run.out
     assert str(oddsmith.load(tmp_path / "m.json").summary()) == run.out.rstrip()
-    for name in "t.tex", "f.svg", "r.html":
-        assert "T.1" in (tmp_path / name).read_text()
+    for name, term in ("t.tex", "smoke (1 vs 0)"), ("f.svg", "smoke (1 vs 0)"), ("r.html", "T.1"):
+        assert term in (tmp_path / name).read_text()
 
 
 def test_predict_scores_a_formula_without_its_libraries(cli, study, file, tmp_path):
@@ -91,7 +91,7 @@ def test_a_stray_cell_matters_only_in_a_column_that_is_used(cli, study, file):
         (["y ~ age", "--event", "maybe"], "maybe"),
         (["y ~ age", "--level", "95"], "between 0 and 1"),
         (["y ~ age", "--ci", "profil"], "'profile'"),
-        (["y ~ age", "--table", "t.doc"], ".md"),
+        (["y ~ age", "--save-table", "t.doc"], ".md"),
         (["y ~ age", "--plot", "a.svg", "-o", "a.svg"], "same file"),
     ],
 )

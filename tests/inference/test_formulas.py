@@ -1,12 +1,17 @@
+import re
+
 import formulaic
 import numpy as np
 import pandas as pd
+import patsy
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from numpy.testing import assert_allclose
 
 from oddsmith import CollinearityWarning, InputError, logit
+from oddsmith.inference.formula.syntax import parse
 
 
 @pytest.mark.parametrize(
@@ -132,3 +137,52 @@ def test_a_fault_is_placed_by_its_row_in_the_data(study):
     study.loc[30, "age"] = np.inf
     with pytest.raises(InputError, match="'age' is inf at row 30"):
         logit("y ~ age", study)
+
+
+@pytest.mark.parametrize(
+    "right",
+    [
+        "(a + b + c)**2 - a:b",
+        "a * b * c - a:b:c - 1",
+        "a / b / c",
+        "a / (b + c)",
+        "(a + b) / c",
+        "a:b * c",
+        "a * b / c",
+        "a + b:(c + a) + 0",
+        "0 + a + 1",
+        "a - 0",
+        "a - 1 + b - a",
+    ],
+)
+def test_operators_expand_as_in_patsy(right):
+    formula = parse(f"y ~ {right}", list("yabc"))
+    found = {frozenset(atom.key for atom in term) for term in formula.terms}
+    terms = patsy.ModelDesc.from_formula(right).rhs_termlist
+    expected = {frozenset(factor.code for factor in term.factors) for term in terms}
+    assert found | ({frozenset()} if formula.has_intercept else set()) == expected
+
+
+@pytest.mark.parametrize("name", ["age (years)", "age in years", "old?"])
+def test_a_bare_awkward_name_is_shown_in_backticks(study, name):
+    with pytest.raises(InputError, match=re.escape(f"backticks: `{name}`")):
+        logit(f"y ~ dose + {name}", study.rename(columns={"age": name}))
+
+
+def test_dot_refuses_a_column_of_names(study):
+    with pytest.raises(InputError, match="'name' has a different value in nearly every row"):
+        logit("y ~ .", study[["y", "age"]].assign(name=[f"person {n}" for n in range(400)]))
+
+
+def test_types_that_narwhals_does_not_name_are_read_as_their_plain_twins(study):
+    days = np.where(np.arange(400) < 5, np.nan, (study.age * 9).round())
+    dates = pd.Series(pd.to_datetime(days, unit="D"))
+    whole = pa.array(pd.array(days, "Int64"))
+    expected = logit("y ~ x", study.assign(x=days)).coef
+    for data, unit in [
+        (study.assign(x=dates.dt.date), 1),
+        (pa.table({"y": study.y, "x": pa.array(dates).cast(pa.date64())}), 1),
+        (pa.table({"y": study.y, "x": pc.add(pc.multiply(whole, 2**50), 1)}), 2**50),
+        (pl.DataFrame({"y": study.y, "x": pl.Series(whole).cast(pl.Int128)}), 1),
+    ]:
+        assert_allclose(logit("y ~ x", data).coef * [1, unit], expected)

@@ -1,6 +1,7 @@
 import csv
 import json
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -267,8 +268,18 @@ def test_plots_show_the_tables(study):
     fit = logit("y ~ age + site", study)
     figure, table = fit.plot(), fit.table()[1:]
     assert_allclose(figure.axes[0].lines[1].get_xdata(), table.odds_ratio)
-    assert set(table.term) <= {text.get_text() for text in figure.findobj(Text)}
+    captions = {"age", "site (north vs east)", "site (south vs east)"}
+    assert captions <= {text.get_text() for text in figure.findobj(Text)}
     ages, risks = fit.plot_risk("age").axes[0].lines[0].get_data()
     assert risks[9] == pytest.approx(fit.predict(study.assign(age=ages[9])).mean())
     points = fit.plot_risk("site").axes[0].lines[0].get_ydata()
     assert_allclose(points, fit.adjusted_risks("site").risk)
+
+
+def test_a_paper_is_told_each_baseline_and_where_rows_were_lost(study):
+    study.loc[:4, "site"], study.loc[3:9, "age"] = None, np.nan
+    fit = logit('y ~ age * C(site, ref="north")', study)
+    assert re.search(r"Missing +age \(7\), site \(5\)\nBaselines +site = north\n", fit.summary())
+    table = fit.to_markdown(fit.crude_and_adjusted(level=0.9), level=0.9)
+    assert "| 90% CI |" in table and "| site (east vs north) |" in table
+    assert r"age $\times$ site (south vs north) &" in fit.to_latex()

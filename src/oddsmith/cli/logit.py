@@ -11,7 +11,7 @@ from oddsmith.errors import InputError
 from oddsmith.files import check_output
 from oddsmith.tables.options import FileOptions
 
-_ENDINGS = {"--table": (".md", ".tex", ".csv"), "--plot": (".png", ".svg", ".pdf")}
+_ENDINGS = {"--save-table": (".md", ".tex", ".csv"), "--plot": (".png", ".svg", ".pdf")}
 
 
 def _column(*flags: str, help: str) -> Any:
@@ -52,16 +52,17 @@ def logit(
     ] = False,
     drop: options.Drop = None,
     categorical: options.Categorical = None,
-    output: Annotated[Path | None, _file("-o", "--output", help="Save the model, as JSON.")] = None,
+    output: options.ModelOutput = None,
     table: Annotated[
-        Path | None, _file(help="Write the table, or that of --crude, as .md, .tex or .csv.")
+        Path | None,
+        _file("--save-table", help="Write the table, or that of --crude, as .md, .tex or .csv."),
     ] = None,
     plot: Annotated[Path | None, _file(help="Draw a forest plot, as .png, .svg or .pdf.")] = None,
     report: options.Report = None,
     json: options.Json = False,
 ) -> None:
     """Explain a model: an unpenalised fit from a formula, with errors, intervals and tests."""
-    files = {"--output": output, "--table": table, "--plot": plot, "--report": report}
+    files = {"--output": output, "--save-table": table, "--plot": plot, "--report": report}
     _check_files({flag: path for flag, path in files.items() if path}, data)
 
     from oddsmith.cli.logit_analysis import Analysis, Request, fit_file
@@ -77,8 +78,9 @@ def logit(
     # Files first, so that a closed pipe, as from `| head`, cannot cost them.
     analysis.write(output, table, plot, report)
     analysis.show(json)
-    for path in filter(None, files.values()):
-        note(f"Saved {path}.")
+    for what, path in ("model", output), ("table", table), ("plot", plot), ("report", report):
+        if path:
+            note(f"Saved the {what} in {path}.")
 
 
 def _check_files(files: dict[str, Path], data: str) -> None:

@@ -1,8 +1,9 @@
 """What `oddsmith logit` reads, works out and prints."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -19,7 +20,7 @@ from oddsmith.inference.formula.syntax import parse
 from oddsmith.inference.logit import logit
 from oddsmith.inference.markup import grid_of, interval_heading
 from oddsmith.inference.result import LogitResult
-from oddsmith.inference.sample import PerRow
+from oddsmith.inference.sample import PerRow, suggesting_backticks
 from oddsmith.tables.deciding import as_whole
 from oddsmith.tables.names import find_column, find_columns
 from oddsmith.tables.options import FileOptions
@@ -56,7 +57,8 @@ def fit_file(
         """A stray cell in another column does no harm, so only these are typed."""
         offered.extend(columns)
         reserved = [find_column(name, columns) for name in per_row.columns()]
-        return {*reserved, *parse(formula, columns, reserved).columns(set(columns))}
+        with suggesting_backticks(formula, columns):
+            return {*reserved, *parse(formula, columns, reserved).columns(set(columns))}
 
     table = load_table(data, reading, drop=drop, categorical=categorical, only=needed)
     if table.matrix is not None:
@@ -145,14 +147,18 @@ class Analysis(NamedTuple):
         if model:
             result.save(model)
         if table:
-            writers = {".md": result.to_markdown, ".tex": result.to_latex, ".csv": result.to_csv}
+            writers: dict[str, Callable[..., str]] = {
+                ".md": partial(result.to_markdown, level=level),
+                ".tex": partial(result.to_latex, level=level),
+                ".csv": result.to_csv,
+            }
             frame = self.extras["crude"][1] if self.request.crude else result.table(ci, level)
             writers[table.suffix.lower()](frame, table)
         if plot:
             with writing(plot) as stream:
                 result.plot(ci, level).savefig(stream, format=plot.suffix[1:].lower(), dpi=200)
         if report:
-            result.report(report, ci, level, self.fitted.notes)
+            result.report(report, ci, level, self.fitted.notes, dict(self.extras.values()))
 
     def show(self, as_json: bool) -> None:
         result, (ci, level, *_) = self.fitted.result, self.request

@@ -187,7 +187,9 @@ class FrameColumns(Columns):
             return series.to_numpy() / np.timedelta64(1, "D")
         if kind.is_numeric() or kind == nw.Boolean:
             # Arrow refuses to cast a whole number that a float would round, but NumPy takes it.
-            is_cast = kind in (nw.Int128, nw.UInt128) or (series.null_count() and not kind.is_integer())
+            is_cast = kind in (nw.Int128, nw.UInt128) or (
+                series.null_count() and not kind.is_integer()
+            )
             return (series.cast(nw.Float64) if is_cast else series).to_numpy()
         if kind.is_nested() or kind in (nw.Time, nw.Binary):
             raise InputError(f"Column {self.name(position)!r} holds {kind}, not numbers or text.")

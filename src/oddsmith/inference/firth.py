@@ -14,6 +14,7 @@ from oddsmith.inference.descent import Point, descend
 from oddsmith.inference.information import model_root, score_variances
 from oddsmith.inference.likelihood import Likelihood, Optimum
 from oddsmith.rows.likelihood import curvatures
+from oddsmith.rows.threads import over_ranges
 
 
 def minimise_firth(likelihood: Likelihood, start: FloatArray, fixed: Sequence[int] = ()) -> Optimum:
@@ -27,7 +28,7 @@ def firth_point(likelihood: Likelihood, coef: FloatArray) -> Point:
     evaluation = rows.evaluate(likelihood.spread(coef))
     curvature, log_odds = rows.curvature(evaluation), evaluation.scores[0]
     root = model_root(likelihood, curvature)
-    leverages = curvature.own[0] * score_variances(likelihood, rows.design, root)
+    leverages = curvature.own[0] * _variances(likelihood, root)
     pull = rows.design.moments(leverages * np.tanh(log_odds / 2) / 2).plain
     augmented = curvature._replace(own=curvature.own + leverages * curvatures(log_odds))
     return Point(
@@ -36,3 +37,12 @@ def firth_point(likelihood: Likelihood, coef: FloatArray) -> Point:
         (evaluation.gradient[0] + pull)[likelihood.columns],
         partial(model_root, likelihood, augmented),
     )
+
+
+def _variances(likelihood: Likelihood, root: FloatArray) -> FloatArray:
+    design, kept = likelihood.rows.design, likelihood.kept_blocks
+    if kept is None:
+        return score_variances(likelihood.blocks(design), root)
+    size = design.n_rows * likelihood.size
+    parts = over_ranges(lambda begin, end: score_variances(kept[begin:end], root), len(kept), size)
+    return np.concatenate(parts)

@@ -49,6 +49,10 @@ class Fit:
             return descend(likelihood, self._point, start, fixed)
         return likelihood.minimise(start, fixed)
 
+    def point(self, coef: FloatArray) -> Point:
+        """Of what the fit minimised, with any penalty."""
+        return firth_point(self.likelihood, coef) if self.is_firth else self._point(coef)
+
     def loss_at(self, coef: FloatArray) -> float:
         """Without any penalty."""
         return self._point(coef).loss
@@ -101,7 +105,8 @@ class Fit:
     def leverages(self) -> FloatArray:
         if not self.sample.response.is_binary:
             raise InputError("Leverage, and what rests on it, needs a target with two classes.")
-        variances = score_variances(self.likelihood, self.likelihood.design, self._information_root)
+        blocks = self.likelihood.blocks(self.likelihood.design)
+        variances = score_variances(blocks, self._information_root)
         return self.sample.response.weigh(curvatures(self.scores[0])) * variances
 
     @cached_property

@@ -95,7 +95,7 @@ class Held(Columns):
 
     def missing(self, expressions: Iterable[Expression]) -> BoolArray:
         """The rows where one lacks a value. As in R, a gap in a branch not taken does not count."""
-        missing, gaps = np.zeros(self.n_rows, bool), self._gaps()
+        missing, gaps = np.zeros(self.n_rows, bool), self.gaps()
         for expression in expressions:
             if found := [gaps[name] for name in columns_in(expression) if name in gaps]:
                 rows = np.logical_or.reduce(found)
@@ -104,7 +104,7 @@ class Held(Columns):
                 missing |= rows
         return missing
 
-    def _gaps(self) -> dict[str, BoolArray]:
+    def gaps(self) -> dict[str, BoolArray]:
         """For each column that has some. Refuses an infinite value."""
         gaps = {name: codes < 0 for name, (codes, _) in self.factors.items() if (codes < 0).any()}
         for name, column in zip(self.slots, self.block.T, strict=True):

@@ -3,13 +3,14 @@
 The inverse is kept as a root R, with inverse = R @ R.T, so that variances are sums of squares.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 from scipy.linalg import solve_triangular
 
 from oddsmith.arrays import FloatArray
 from oddsmith.inference.likelihood import Likelihood
 from oddsmith.rows.curvature import Curvature
-from oddsmith.rows.design import Design
 
 # Past this variance inflation, squaring the columns has cost the errors their tenth digit.
 INFLATION_TO_REFINE = 1e5
@@ -47,10 +48,7 @@ def limit_root(likelihood: Likelihood, curvature: Curvature, lost: FloatArray) -
     return across @ inverse_root(information) if across.size else across
 
 
-def score_variances(likelihood: Likelihood, design: Design, root: FloatArray) -> FloatArray:
+def score_variances(blocks: Iterable[tuple[slice, FloatArray]], root: FloatArray) -> FloatArray:
     """x' inverse x for each row. Times the row's curvature, this is its leverage."""
-    variances = np.empty(design.n_rows)
-    for rows, block in likelihood.blocks(design):
-        whitened = root.T @ block
-        variances[rows] = np.einsum("ij,ij->j", whitened, whitened)
-    return variances
+    whitened = (root.T @ block for _, block in blocks)
+    return np.concatenate([np.einsum("ij,ij->j", each, each) for each in whitened])

@@ -1,15 +1,17 @@
 """Which features a formula's terms make, and where each lies among the Encoder's."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product as crossings
 from typing import NamedTuple
 
 import numpy as np
 
 from oddsmith.arrays import IntArray
 from oddsmith.encoding.encoder import Encoder, term_rank
-from oddsmith.encoding.expressions import Column
+from oddsmith.encoding.expressions import Column, columns_in
 from oddsmith.encoding.parts import Levels, Part, Value, factor_of
 from oddsmith.encoding.products import Product
 from oddsmith.encoding.protocol import Source
@@ -51,6 +53,36 @@ class Layout:
             for product, features in self.terms
             for feature, name in zip(features.tolist(), product.feature_names(), strict=True)
         }
+
+    def captions(self) -> dict[str, str]:
+        """For a paper's readers, `race (2 vs 1)` in place of `C(race)[T.2]`, where they differ."""
+        captions = {}
+        for term, _ in self.terms:
+            # The first part's feature varies fastest.
+            crossed = crossings(*map(_captions, reversed(term.parts)))
+            for name, words in zip(term.feature_names(), crossed, strict=True):
+                captions[name] = " \N{MULTIPLICATION SIGN} ".join(reversed(words))
+        return {name: caption for name, caption in captions.items() if name != caption}
+
+    def baselines(self) -> list[str]:
+        parts = (part for term in self.terms for part in term.product.parts)
+        reduced = (part for part in parts if isinstance(part, Levels) and part.baseline)
+        return list(dict.fromkeys(f"{_subject(part)} = {part.levels[0]}" for part in reduced))
+
+
+def _subject(part: Levels) -> str:
+    return part.of.column if isinstance(part.of, Column) else part.label
+
+
+def _captions(part: Part) -> list[str]:
+    if scaled := re.fullmatch(r"I\(\s*`?(.+?)`?\s*/\s*([\d.]+)\s*\)", part.label):
+        name, unit = scaled.groups()
+        if columns_in(part.of) == (name,):
+            return [f"{name} (per {unit})"]
+    if not isinstance(part, Levels) or part.contrasts:
+        return [part.label + suffix for suffix in part.suffixes()]
+    against = f" vs {part.levels[0]}" * part.baseline
+    return [f"{_subject(part)} ({level}{against})" for level in part.levels[part.baseline :]]
 
 
 def lay_out(

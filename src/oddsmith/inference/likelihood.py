@@ -19,6 +19,8 @@ from oddsmith.rows.rows import Rows, design_for
 from oddsmith.rows.threads import chunks
 from oddsmith.solvers.driver import Settings, Verdict
 
+MOST_KEPT = 2**24
+
 
 class Optimum(NamedTuple):
     """`coef` is flat: class by class, in the order of a table, and about the design's centre."""
@@ -103,6 +105,12 @@ class Likelihood:
         """The centred features, a few rows at a time, as (places, rows)."""
         for rows in chunks(0, design.n_rows, max(CHUNK_SIZE // self.size, 256)):
             yield rows, design.block(rows)[self.columns]
+
+    @cached_property
+    def kept_blocks(self) -> list[tuple[slice, FloatArray]] | None:
+        """Those of `rows`, for work that reads them hundreds of times, if they are small enough."""
+        design = self.rows.design
+        return list(self.blocks(design)) if design.n_rows * self.size <= MOST_KEPT else None
 
     def minimise(self, start: FloatArray | None = None, fixed: Sequence[int] = ()) -> Optimum:
         """The `fixed` coefficients keep the value, about the centre, that `start` gives them."""

@@ -1,6 +1,6 @@
 """The HTML report of a fit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,11 +13,18 @@ from oddsmith.inference.summary import Contents
 from oddsmith.model.metrics import measure
 from oddsmith.model.model import Model
 from oddsmith.report import blocks
+from oddsmith.report.grid import Grid
 from oddsmith.report.page import write_model_report
 
 
 def write_page(
-    path: FilePath, fit: Fit, model: Model, contents: Contents, table: Table, notes: Sequence[str]
+    path: FilePath,
+    fit: Fit,
+    model: Model,
+    contents: Contents,
+    table: Table,
+    notes: Sequence[str],
+    grids: Mapping[str, Grid],
 ) -> None:
     targets, scores = fit.likelihood.rows.targets, fit.evaluation.scores
     metrics = measure(
@@ -43,5 +50,8 @@ def write_page(
         rows_are="rows that it was fitted on",
         notes=notes,
         effects=odds_ratios,
-        more=[blocks.section("Fit", blocks.facts(contents.statistics))],
+        more=[
+            blocks.section("Fit", blocks.facts(contents.statistics)),
+            *(blocks.section(title, blocks.table(*grid)) for title, grid in grids.items()),
+        ],
     )

@@ -38,7 +38,9 @@ def forest(record: Record, table: Table, level: float, axes: Axes | None) -> Fig
     if not 0 < len(kept) <= MOST_ROWS:
         raise InputError(f"A forest plot takes from 1 to {MOST_ROWS} slopes, not {len(kept):,}.")
     ratios = {name: table[name][kept] for name in table if name.startswith("odds_ratio")}
-    labels = [_plain(record.estimates.labels[place]) for place in kept]
+    captions = record.captioned(table)["term"]
+    classes = [f"{each}: " for each in table.get("class", ())] or [""] * len(captions)
+    labels = [_plain(classes[place] + captions[place]) for place in kept]
     texts = [
         f"{ratio} ({limits})" if np.isfinite(table["coef"][place]) else "no finite estimate"
         for place, (ratio, limits) in zip(kept, grid_of(ratios).rows, strict=True)

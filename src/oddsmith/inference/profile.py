@@ -9,6 +9,10 @@ from oddsmith.inference.estimates import normal_quantile
 from oddsmith.inference.fit import Fit
 
 MOST_REFITS = 60
+MOST_STEPS = 10
+# In standard errors. Past the first, the curvature at the optimum no longer describes a limit.
+# Under the second, what a step leaves to correct is about its square.
+FAR, NEAR = 0.3, 1e-4
 
 
 def profile_limits(fit: Fit, level: float) -> FloatArray:
@@ -18,11 +22,40 @@ def profile_limits(fit: Fit, level: float) -> FloatArray:
     for place in range(len(limits)):
         if not (fit.separated and fit.separated.undetermined[place]):
             error = float(np.linalg.norm(moves[:, place]))
-            path = fit.root @ moves[:, place] / error
             for side, sign in enumerate([-1, 1]):
-                distance = _distance(fit, place, sign * path, quantile)
+                axis = sign * moves[:, place] / error
+                distance = _distance_directly(fit, axis, quantile) or _distance(
+                    fit, place, fit.root @ axis, quantile
+                )
                 limits[place, side] = fit.coef[place] + sign * error * distance
     return limits
+
+
+def _distance_directly(fit: Fit, axis: FloatArray, quantile: float) -> float | None:
+    """`_distance` with no refits, where the likelihood is nearly quadratic. Otherwise None.
+
+    Each step moves the held coefficient towards its limit and the others towards their best, in
+    coordinates in which the curvature at the optimum is the identity.
+    """
+    if fit.separated:
+        return None
+    place, allowed = quantile * axis, FAR
+    for _ in range(MOST_STEPS):
+        try:
+            point = fit.point(fit.optimum.coef + fit.root @ place)
+        except np.linalg.LinAlgError:
+            return None
+        gradient, distance = point.gradient @ fit.root, float(place @ axis)
+        across = gradient - (gradient @ axis) * axis
+        root = np.sqrt(2 * (point.loss - fit.optimum.loss) - across @ across)
+        step = (quantile - root) * root / (gradient @ axis)
+        size = float(np.hypot(step, np.linalg.norm(across)))
+        if not size < allowed:
+            return None
+        if size < NEAR:
+            return float(distance + step)
+        place, allowed = place * (1 + step / distance) - across, size / 2
+    return None
 
 
 def _distance(fit: Fit, place: int, path: FloatArray, quantile: float) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from oddsmith.encoding.factors import level_text
 from oddsmith.fitting.solver import null_loss
-from oddsmith.inference.estimates import Estimates
+from oddsmith.inference.estimates import Estimates, Table
 from oddsmith.inference.fit import Fit
 from oddsmith.inference.hypotheses import ChiSquared, wald_zero
 from oddsmith.inference.profile import ratio_statistic
@@ -37,11 +37,15 @@ class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     counting: Literal["rows", "trials", "weighted rows", "weighted trials"]
     n: Annotated[int, msgspec.Meta(ge=1)]
     n_missing: int
+    gaps: dict[str, int]
+    """How many values are missing, in each column that has some."""
     n_weightless: int
     n_separated: int
     has_intercept: bool
     offset_column: str | None
     offsets: list[str]
+    baselines: list[str]
+    captions: dict[str, str]
     aliased: list[str]
     errors: Errors
     n_clusters: int | None
@@ -58,6 +62,12 @@ class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def is_firth(self) -> bool:
         return self.penalised_loss is not None
+
+    def captioned(self, table: Table) -> Table:
+        """With its terms named for a paper's readers."""
+        if "term" not in table:
+            return table
+        return table | {"term": [self.captions.get(term, term) for term in table["term"]]}
 
     @property
     def n_slopes(self) -> int:
@@ -137,11 +147,14 @@ def record_of(fit: Fit, formula: str, errors: Errors) -> Record:
         counting=counting,
         n=n,
         n_missing=sample.n_missing,
+        gaps=sample.gaps,
         n_weightless=len(sample.used) - n - sample.n_missing,
         n_separated=fit.separated.n_rows if fit.separated else 0,
         has_intercept=layout.has_intercept,
         offset_column=sample.offset_column,
         offsets=[term.product.label for term in layout.offsets],
+        baselines=layout.baselines(),
+        captions=layout.captions(),
         aliased=[layout.names[p] for p in layout.places(layout.terms).tolist() if p not in kept],
         errors=errors,
         n_clusters=None if sample.clusters is None else int(sample.clusters.max()) + 1,

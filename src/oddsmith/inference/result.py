@@ -1,6 +1,6 @@
 """What `oddsmith.logit` returns. The statistics themselves live in the files beside this one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -74,6 +74,7 @@ class LogitResult(Fitted):
 
     @property
     def coef(self) -> FloatArray:
+        """In log-odds, in the order of `terms`."""
         return self._estimates.shown_coef()
 
     @property
@@ -104,6 +105,7 @@ class LogitResult(Fitted):
         return self._frame(self._table(ci, level))
 
     def summary(self, ci: Interval = None, level: float = 0.95) -> Summary:
+        """The event, the rows, the coefficients and the fit, as text or a notebook's table."""
         table = self._table(ci, level)
         return summarise(self._record, self.model_, table, self._interval(ci), level)
 
@@ -169,14 +171,17 @@ class LogitResult(Fitted):
     def residuals(
         self, kind: Literal["deviance", "pearson", "response"] = "deviance"
     ) -> FloatArray:
+        """One for each row that was used."""
         return checks.residuals(self._fit, kind)
 
     @solving()
     def leverage(self) -> FloatArray:
+        """The diagonal of the hat matrix, for a target with two classes."""
         return self._fit.leverages.copy()
 
     @solving()
     def cooks_distance(self) -> FloatArray:
+        """How far each row moves the coefficients, for a target with two classes."""
         return checks.cooks_distances(self._fit)
 
     def vif(self) -> Any:
@@ -228,25 +233,44 @@ class LogitResult(Fitted):
 
         return risk_plot(self._fit, self._record, variable, level, ax)
 
-    # Writing tables: `table()` by default, or any frame from the methods above
+    # Writing
 
-    def to_markdown(self, table: Any = None, path: FilePath | None = None) -> str:
-        return _written(markup.as_markdown(self._grid(table)), path)
+    def to_markdown(
+        self, table: Any = None, path: FilePath | None = None, *, level: float | None = None
+    ) -> str:
+        """`table()`, or any frame from the methods above, rounded and worded for a paper.
 
-    def to_latex(self, table: Any = None, path: FilePath | None = None) -> str:
-        return _written(markup.as_latex(self._grid(table)), path)
+        `level` is the one that the frame was made with, and heads its intervals.
+        """
+        return _written(markup.as_markdown(self._grid(table, level)), path)
+
+    def to_latex(
+        self, table: Any = None, path: FilePath | None = None, *, level: float | None = None
+    ) -> str:
+        """The same as a plain `tabular`, which needs no package."""
+        return _written(markup.as_latex(self._grid(table, level)), path)
 
     def to_csv(self, table: Any = None, path: FilePath | None = None) -> str:
+        """The same with every digit, and with the terms' own names."""
         return _written(markup.as_csv(self._columns(table)), path)
 
     def report(
-        self, path: FilePath, ci: Interval = None, level: float = 0.95, notes: Sequence[str] = ()
+        self,
+        path: FilePath,
+        ci: Interval = None,
+        level: float = 0.95,
+        notes: Sequence[str] = (),
+        tables: Mapping[str, Any] | None = None,
     ) -> None:
-        """Write one HTML page: the odds ratios, the fit and how well it predicts its own rows."""
+        """Write one HTML page: the odds ratios, the fit and how well it predicts its own rows.
+
+        `tables` adds frames from the methods above, made with the same `level`, by their titles.
+        """
         from oddsmith.inference.page import write_page
 
         contents = self.summary(ci, level).contents
-        write_page(path, self._fit, self.model_, contents, self._table(ci, level), notes)
+        grids = {title: self._grid(each, level) for title, each in (tables or {}).items()}
+        write_page(path, self._fit, self.model_, contents, self._table(ci, level), notes, grids)
 
     def __repr__(self) -> str:
         return f"<LogitResult {self.formula!r}, {self.n:,} rows>"
@@ -296,15 +320,17 @@ class LogitResult(Fitted):
     def _frame(self, table: Table, library: Any = None) -> Any:
         return nw.from_dict(table, backend=library or self._record.library).to_native()
 
-    def _columns(self, table: Any) -> Table:
-        return (
-            self._table(None, 0.95) if table is None else frame_of(table).to_dict(as_series=False)
-        )
+    def _columns(self, table: Any, level: float = 0.95) -> Table:
+        if table is None:
+            return self._table(None, level)
+        return frame_of(table).to_dict(as_series=False)
 
-    def _grid(self, table: Any) -> Grid:
-        return markup.grid_of(
-            self._columns(table), markup.interval_heading(0.95) if table is None else "CI"
-        )
+    def _grid(self, table: Any, level: float | None) -> Grid:
+        known = 0.95 if table is None and level is None else level
+        if known is not None:
+            normal_quantile(known)
+        columns = self._record.captioned(self._columns(table, known or 0.95))
+        return markup.grid_of(columns, markup.interval_heading(known) if known else "CI")
 
     def _kind_and_details(self) -> tuple[str, dict[str, Any]]:
         record = msgspec.structs.replace(self._record, profile=self._firth_profile)

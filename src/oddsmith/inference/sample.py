@@ -1,6 +1,7 @@
 """From a formula and a frame to the rows that are fitted."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,9 +16,9 @@ from oddsmith.encoding.factors import Factor, factorize
 from oddsmith.encoding.kinds import readings_of
 from oddsmith.encoding.parts import Value
 from oddsmith.encoding.protocol import RowError, Source
-from oddsmith.errors import InputError, unknown_name
+from oddsmith.errors import InputError, listing, unknown_name
 from oddsmith.inference.formula.factors import Grouping
-from oddsmith.inference.formula.syntax import Atom, Formula, parse
+from oddsmith.inference.formula.syntax import QUOTED, Atom, Formula, parse
 from oddsmith.inference.formula.variables import Reader, Variable
 from oddsmith.inference.held import Held, frame_of, frame_source, roles, source_of, too_large
 from oddsmith.inference.layout import Layout, lay_out
@@ -49,6 +50,7 @@ class Sample:
     used: BoolArray
     """Which of the data's rows these are."""
     n_missing: int
+    gaps: dict[str, int]
     offset_column: str | None
     """The name given to an offset that came as an array."""
     library: str
@@ -65,10 +67,11 @@ def draw_sample(text: str, data: Any, options: PerRow, event: Any) -> Sample:
     if not source.n_rows:
         raise InputError("The data has no rows.")
     _refuse_reordered(options, frame)
-    formula = parse(text, list(source.places), options.columns())
+    with suggesting_backticks(text, source.places):
+        formula = parse(text, list(source.places), options.columns())
+        variables = _variables(formula, reader)
     weights, trials = (_amounts(name, options, reader) for name in ("weights", "trials"))
     target, weights = read_target(formula.response, reader, trials, weights)
-    variables = _variables(formula, reader)
     offsets, given = _offsets(formula, variables, options.offset, reader)
     clusters = _clusters(options.cluster, source)
 
@@ -83,15 +86,19 @@ def draw_sample(text: str, data: Any, options: PerRow, event: Any) -> Sample:
         if amounts is not None:
             missing |= np.isnan(amounts)
             used &= amounts > 0
+    gaps = _gaps({formula.response.label: target.missing(), **held.gaps()}) if missing.any() else {}
     if not used.any():
-        raise InputError("No row is left: each has a missing value, or a weight of zero.")
+        where = f" The gaps are in {listing(gaps)}." if gaps else ""
+        raise InputError(f"No row is left: each has a missing value, or a weight of zero.{where}")
 
     rows = slice(None) if used.all() else np.flatnonzero(used)
     held = held if isinstance(rows, slice) else held.take(rows)
     response = target.response(rows, None if weights is None else weights[rows], event)
     if offsets and not response.is_binary:
         raise InputError("An offset needs a target with two classes.")
-    types = {str(name): kind for name, kind in frame.schema.items() if name in (held.names or ())}
+    if response.trials is None:
+        _refuse_identifiers(variables, held)
+    types = {n: kind for n, kind in source.columns.types().items() if n in (held.names or ())}
     readings = readings_of(types, factors)
     layout = lay_out(formula, variables, offsets, source_of(held), readings, len(response.classes))
     with numbered_as_in_data(used):
@@ -104,9 +111,42 @@ def draw_sample(text: str, data: Any, options: PerRow, event: Any) -> Sample:
         None if clusters is None else np.unique(clusters.codes[rows], return_inverse=True)[1],
         used,
         int(missing.sum()),
+        gaps,
         next(iter(given), None),
         frame.implementation.value,
     )
+
+
+@contextmanager
+def suggesting_backticks(text: str, columns: Iterable[str]) -> Iterator[None]:
+    """A name with spaces or symbols, left bare, fails in ways that do not point to the cause."""
+    try:
+        yield
+    except InputError as error:
+        bare = re.sub(QUOTED, "", str(text))
+        names = [name for name in columns if not re.fullmatch(r"[\w.]*", name) and name in bare]
+        if not names:
+            raise
+        raise InputError(
+            f"{error}\nPut such a name in backticks: `{max(names, key=len)}`."
+        ) from None
+
+
+def _gaps(missing: Mapping[str, BoolArray]) -> dict[str, int]:
+    counts = {name: int(np.count_nonzero(rows)) for name, rows in missing.items()}
+    return dict(sorted((each for each in counts.items() if each[1]), key=lambda each: -each[1]))
+
+
+def _refuse_identifiers(variables: Mapping[Atom, Variable], held: Held) -> None:
+    """`.` would take in a column of names, whose levels then separate every row."""
+    for atom, variable in variables.items():
+        if atom.text == "." and isinstance(variable, Grouping):
+            (codes, values), most = held.factors[atom.key], max(0.9 * held.n_rows, 20)
+            if len(values) > most and len(np.unique(codes)) > most:
+                raise InputError(
+                    f"{atom.key!r} has a different value in nearly every row, so it cannot be a "
+                    f"factor. Leave it out, as in: . - `{atom.key}`"
+                )
 
 
 def _refuse_reordered(options: PerRow, frame: nw.DataFrame[Any]) -> None:

@@ -16,6 +16,7 @@ from oddsmith.report.wording import count, decimal, percent
 
 FEW_EVENTS = 10
 FEW_CLUSTERS = 30
+MOST_LISTED = 20
 
 
 class Contents(NamedTuple):
@@ -85,6 +86,10 @@ def _about(record: Record, model: Model, ci: str) -> dict[str, str]:
     about["Rows"] = f"{record.n:,} used, {record.n_missing:,} dropped for missing values"
     if record.n_weightless:
         about["Rows"] += f", {record.n_weightless:,} for having no weight"
+    if record.gaps:
+        about["Missing"] = _first_few([f"{name} ({n:,})" for name, n in record.gaps.items()])
+    if record.baselines:
+        about["Baselines"] = _first_few(record.baselines)
     errors = "model-based" if record.errors == "model" else f"robust ({record.errors})"
     if record.n_clusters:
         errors = f"clustered (HC1, {record.n_clusters:,} clusters)"
@@ -92,6 +97,11 @@ def _about(record: Record, model: Model, ci: str) -> dict[str, str]:
     if record.is_firth:
         about["Errors"] += " and penalised likelihood-ratio p-values"
     return about
+
+
+def _first_few(texts: list[str]) -> str:
+    more = len(texts) - MOST_LISTED
+    return ", ".join(texts[:MOST_LISTED]) + f" and {more:,} more" * (more > 0)
 
 
 def _statistics(record: Record) -> dict[str, str]:
