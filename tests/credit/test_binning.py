@@ -10,6 +10,9 @@ from oddsmith.credit.cuts import quantile_cuts, round_cut
 from oddsmith.credit.evidence import Totals
 from oddsmith.credit.partition import SHAPES, best_partition
 
+# Most of these fits leave that code undeclared.
+pytestmark = pytest.mark.filterwarnings("ignore:'arrears' is -999")
+
 
 def is_shaped(rates, shape):
     steps = "".join("u" if b > a else "d" if b < a else "=" for a, b in pairwise(rates))

@@ -101,8 +101,8 @@ def test_monitor_agrees_with_python(cli, saved, later, tmp_path):
         cli("monitor", saved, new, "--date", "applied", "--json", "--report", report).out
     )
     expected = oddsmith.load(saved).monitor(later.X, date=later.dates)
-    assert found["columns"] == expected.table().to_dict("records")
-    assert found["periods"] == expected.by_period().to_dict("records")
+    assert found["columns"] == expected.table().to_dicts()
+    assert found["periods"] == expected.by_period().to_dicts()
     assert "2023-12" in report.read_text()
     assert "stable" in cli("monitor", saved, new).out
 

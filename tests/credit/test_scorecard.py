@@ -4,15 +4,20 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from scipy.optimize import minimize
 from scipy.special import logit
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import check_estimator
 
 import oddsmith
 from oddsmith import InputError, Scorecard, UnseenCategoryWarning
+
+# Most of these fits leave that code undeclared.
+pytestmark = pytest.mark.filterwarnings("ignore:'arrears' is -999")
 
 
 def test_points_are_the_sum_of_the_printed_points(card, later, by_hand):
@@ -241,3 +246,26 @@ def test_no_column_stays_with_the_same_points_in_every_bin():
     card = Scorecard().fit(X, [0, 1] * 4, [9000, 1000, 4500, 505, 3500, 1500, 7000, 3030])
     assert card.dropped_["branch"].endswith("moves the odds by under 3%")
     assert card.selection()["coefficient"][0] == pytest.approx(-1, abs=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+def test_scikit_learns_checks_pass_once_their_tiny_samples_of_noise_are_allowed():
+    check_estimator(Scorecard(min_cases=1, min_iv=0))
+
+
+@pytest.mark.parametrize("convert", [lambda frame: frame, pl.from_pandas, pa.table])
+def test_tables_come_back_in_the_library_of_the_data(card, book, convert, tmp_path):
+    X = convert(book.X)
+    clone(card).fit(X, book.bad).save(tmp_path / "card.json")
+    twin = oddsmith.load(tmp_path / "card.json")
+    tables = twin.table(), twin.selection(), twin.monitor(X).table(), twin.reasons(X, 9)
+    assert {type(each) for each in (*tables, twin.backtest(X, book.bad).gains())} == {type(X)}
+    assert pa.table(tables[-1]).to_pylist() == pa.table(card.reasons(book.X, 9)).to_pylist()
+
+
+@pytest.mark.parametrize("code", [-999, 9998])
+def test_a_code_that_was_not_declared_is_pointed_out(book, code):
+    X = book.X[["age"]].assign(age=np.where(np.arange(4000) < 70, code, book.X["age"]))
+    with pytest.warns(UserWarning, match=f"'age' is {code} in 70 of the cases"):
+        Scorecard().fit(X, book.bad)
+    Scorecard(special=[code]).fit(X, book.bad)

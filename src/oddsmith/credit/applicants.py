@@ -8,6 +8,7 @@ import numpy as np
 
 from oddsmith.arrays import Array, BoolArray, FloatArray
 from oddsmith.credit.evidence import Totals, row_weight
+from oddsmith.credit.frames import Library, library_of
 from oddsmith.credit.parallel import in_parallel
 from oddsmith.credit.rules import Rules, listed
 from oddsmith.encoding.bins import refuse_infinite
@@ -21,7 +22,6 @@ from oddsmith.encoding.reading import Reading
 from oddsmith.encoding.spellings import FALSE_WORDS, TRUE_WORDS
 from oddsmith.errors import InputError, listing
 
-FEWEST_CASES = 10
 _BAD_WORDS = {"bad", "default", "defaulted", *TRUE_WORDS}
 _GOOD_WORDS = {"good", *FALSE_WORDS}
 
@@ -36,14 +36,18 @@ class Applicants:
     is_bad: BoolArray
     weights: FloatArray | None
     target: str | None
+    library: Library
 
     @classmethod
     def of(cls, X: Any, y: Any, sample_weight: Any, rules: Rules) -> Self:
         columns = columns_of(X)
         if isinstance(columns, SparseColumns):
             raise InputError("A scorecard needs a table of columns, not sparse data.")
-        if not columns.n_rows or not columns.width:
-            raise InputError(f"X has no {'columns' if columns.n_rows else 'rows'}.")
+        if not columns.n_rows:
+            raise InputError("X has no rows.")
+        if not columns.width:
+            shape = columns.n_rows, 0
+            raise InputError(f"X has 0 feature(s) ({shape=}) while a minimum of 1 is required.")
         places = {columns.name(position): position for position in range(columns.width)}
         rules.check_columns(places)
         outcomes = _outcomes(y, sample_weight, columns.n_rows, rules.event)
@@ -63,8 +67,9 @@ class Applicants:
         values = dict(zip(places, in_parallel(read, list(places), columns.n_rows), strict=True))
         name = getattr(y, "name", None)
         target = name if name and isinstance(name, str) else None
-        found = cls(values, readings_of(types, coded), bool(columns.names), *outcomes, target)
-        found.refuse_few_cases("The data has")
+        readings = readings_of(types, coded)
+        found = cls(values, readings, bool(columns.names), *outcomes, target, library_of(X))
+        found.refuse_few_cases("The data has", rules.min_cases)
         return found
 
     @cached_property
@@ -72,13 +77,13 @@ class Applicants:
         goods, bads = np.bincount(self.is_bad, self.weights, 2).tolist()
         return Totals(goods, bads, row_weight(self.weights) if goods + bads else 1.0)
 
-    def refuse_few_cases(self, subject: str) -> None:
+    def refuse_few_cases(self, subject: str, fewest: int) -> None:
         goods, bads, row = self.totals
         for kind, label, weight in zip(("good", "bad"), self.classes, (goods, bads), strict=True):
-            if round(weight / row) < FEWEST_CASES:
+            if round(weight / row) < fewest:
                 raise InputError(
                     f"{subject} too few {kind} cases: {weight / row:.0f} labelled "
-                    f"{level_text(label)!r}. A scorecard needs at least {FEWEST_CASES}."
+                    f"{level_text(label)!r}. A scorecard needs at least {fewest}."
                 )
 
     def population(self, shift: float) -> FloatArray | None:
@@ -111,8 +116,8 @@ def _outcomes(
     classes, targets = encode_targets(y, n_rows, sample_weight=sample_weight)
     if len(classes) > 2:
         raise InputError(
-            f"A scorecard needs a binary target, good or bad, but it holds {len(classes):,} "
-            f"classes: {listing(classes)}."
+            "Only binary classification is supported: a scorecard needs a binary target, good or "
+            f"bad, but it holds {len(classes):,} classes: {listing(classes)}."
         )
     bad = (
         _likely_bad(classes, targets.class_totals())

@@ -53,9 +53,7 @@ def bin_column(name: str, applicants: Applicants, rules: Rules) -> Binned:
         study.dropped = _why_one_bin(layout.n_values, rules)
     elif rules.min_iv and not rules.keeps(name):
         study.dropped = _why_weak(iv, totals.chance(layout.n_compared + has_missing), rules)
-    warnings = []
-    if layout.absent:
-        warnings.append(f"The groups of {name!r} name {listing(layout.absent)}, which no row has.")
+    warnings = list(layout.warnings)
     if is_empty.any() and rules.bins_of(name):
         empty = listing(np.array(labels)[is_empty])
         warnings.append(f"No row of {name!r} falls in {empty}. It scores as the worst bin.")

@@ -59,7 +59,8 @@ def draft(applicants: Applicants, rules: Rules) -> tuple[Card, list[UserWarning]
     model = with_points(model, rules)
     placed = Placed(card_terms(model.encoder.terms), [places[each] for each in kept], n_rows)
     scores = _tally(placed.points(), applicants)
-    record = Record(arguments_of(rules), [each.study for each in binned], scores, totals.row)
+    studies = [each.study for each in binned]
+    record = Record(arguments_of(rules), studies, scores, totals.row, applicants.library)
     return Card(model, record), warnings
 
 

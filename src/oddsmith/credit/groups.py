@@ -36,6 +36,7 @@ def lay_out_groups(name: str, factor: Factor, applicants: Applicants, rules: Rul
     unnamed = set(rare if len(rare) > _MOST_RARE_NAMED else ())
     labels = [_group_label(group, unnamed) for group in groups]
     groups += [[level] for level in special]
+    absent = [level for group in groups for level in group if level not in levels]
     return Layout(
         {"groups": tuple(map(tuple, groups))},
         [*labels, *(f"{level} (special)" for level in special)],
@@ -43,7 +44,7 @@ def lay_out_groups(name: str, factor: Factor, applicants: Applicants, rules: Rul
         missing,
         len(levels),
         len(levels) - len(rare) + bool(rare),
-        [level for group in groups for level in group if level not in levels],
+        [f"The groups of {name!r} name {listing(absent)}, which no row has."] if absent else [],
     )
 
 

@@ -23,7 +23,7 @@ class Layout(NamedTuple):
     n_values: int
     n_compared: int
     """How many sets of rows had their own bad rate weighed: bins, or the levels before grouping."""
-    absent: list[str]
+    warnings: list[str]
 
 
 def best_cuts(

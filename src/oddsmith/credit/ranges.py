@@ -1,6 +1,7 @@
 """A number's bins: ranges between cuts, and special codes."""
 
 import math
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import pairwise
@@ -39,8 +40,24 @@ def lay_out_ranges(name: str, numbers: FloatArray, applicants: Applicants, rules
         missing,
         n_values,
         len(labels) + len(special),
-        [],
+        [] if fixed is not None else _likely_codes(name, values, counts),
     )
+
+
+def _likely_codes(name: str, values: FloatArray, counts: FloatArray) -> list[str]:
+    """Warn of a value such as -999 or 9999 that lies far from all the others."""
+    if len(values) < 4:
+        return []
+    found = []
+    for end, beside, other_end in (0, 1, -2), (-1, -2, 1):
+        text, span = level_text(values[end]), abs(values[other_end] - values[beside])
+        is_apart = abs(values[end] - values[beside]) > span or values[end] < 0 <= values[beside]
+        if is_apart and re.fullmatch(r"-?9+[6-9]", text):
+            found.append(
+                f"{name!r} is {text} in {counts[:, end].sum():,.0f} of the cases, far from its "
+                f"other values. If that is a code, declare it: `special`, or --special {text}."
+            )
+    return found
 
 
 def _number_text(number: float) -> str:

@@ -4,6 +4,8 @@ from typing import Annotated, Any
 
 import msgspec
 
+from oddsmith.credit.frames import Library
+
 Counts = Annotated[list[Annotated[float, msgspec.Meta(ge=0)]], msgspec.Meta(min_length=1)]
 
 
@@ -46,5 +48,6 @@ class Record(msgspec.Struct, forbid_unknown_fields=True):
     studies: list[Study]
     scores: Tally
     row_weight: Annotated[float, msgspec.Meta(gt=0)]
+    library: Library
     shift: Annotated[float, msgspec.Meta(ge=-100, le=100)] = 0.0
     """What recalibration has added to the log-odds."""

@@ -32,6 +32,7 @@ class Rules(NamedTuple):
     reason_texts: Any = None
     event: Any = None
     bad_rate: float | None = None
+    min_cases: int = 10
 
     def check(self, spelled: Callable[[str], str] = str) -> None:
         """`spelled` turns an argument's name into the one that the user knows."""
@@ -92,6 +93,7 @@ _LIMITS: dict[str, tuple[Callable[[Any], bool], str]] = {
         f"a whole number from 2 to {MOST_FOUND_BINS}",
     ),
     "min_bin_share": (lambda value: 0 <= value <= 0.5, "a share from 0 to 0.5"),
+    "min_cases": (lambda value: isinstance(value, Integral) and int(value) > 0, "1 or more"),
     "min_iv": (lambda value: value >= 0, "0 or more"),
     "max_correlation": (lambda value: 0 < value <= 1, "above 0 and at most 1"),
     "C": (lambda value: value > 0, "a number above 0"),

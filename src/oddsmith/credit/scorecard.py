@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.validation import column_or_1d
 
 from oddsmith.arrays import Array, FloatArray, IntArray
 from oddsmith.credit import sheets
@@ -12,6 +13,7 @@ from oddsmith.credit.applicants import Applicants
 from oddsmith.credit.card import KIND, Card
 from oddsmith.credit.dates import date_values, periods_of
 from oddsmith.credit.development import develop
+from oddsmith.credit.frames import frame, text_frame
 from oddsmith.credit.points import Placed
 from oddsmith.credit.rules import Rules
 from oddsmith.credit.stability import Stability
@@ -29,6 +31,8 @@ from oddsmith.model.model import log_probabilities, probabilities
 
 class Scorecard(Classifier):
     """A credit scorecard: bins with whole points, fitted by logistic regression on raw columns.
+
+    Its tables are frames of the library that the data came in, or of pandas for an array.
 
     Args:
         base_score: The score at which the odds are `base_odds`.
@@ -50,6 +54,7 @@ class Scorecard(Classifier):
         event: The bad outcome's label. By default True or the larger number; in text "bad",
             "default" or "yes", and failing those the rarer label.
         bad_rate: The population's, if good and bad cases were sampled at different rates.
+        min_cases: The fewest good cases, and bad ones, that a card may be developed on.
 
     Attributes:
         classes_: The two labels, sorted, as the columns of `predict_proba` are.
@@ -77,6 +82,7 @@ class Scorecard(Classifier):
         reason_texts: Mapping[str, str] | None = None,
         event: Any = None,
         bad_rate: float | None = None,
+        min_cases: int = 10,
     ) -> None:
         self.base_score = base_score
         self.base_odds = base_odds
@@ -94,22 +100,25 @@ class Scorecard(Classifier):
         self.reason_texts = reason_texts
         self.event = event
         self.bad_rate = bad_rate
+        self.min_cases = min_cases
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Develop the card on a pandas, Polars or Arrow frame, or an array."""
         rules = Rules(**self.get_params(deep=False))
         rules.check()
+        if getattr(y, "ndim", 1) == 2:
+            y = column_or_1d(y, warn=True)
         card, found = develop(Applicants.of(X, y, sample_weight, rules), rules)
         issue(found)
         return self._holding(card)
 
     def table(self, dropped: bool = False) -> Any:
-        """The card as a pandas frame, with a row per bin. `dropped` adds those columns' bins."""
-        return sheets.frame(sheets.card_rows(self._card, with_dropped=dropped))
+        """The card as a frame, with a row per bin. `dropped` adds those columns' bins."""
+        return frame(sheets.card_rows(self._card, with_dropped=dropped), self._record.library)
 
     def selection(self) -> Any:
-        """A pandas frame with each column's information value, and its weight or why it went."""
-        return sheets.frame(sheets.selection_rows(self._card))
+        """A frame with each column's information value, and its weight or why it went."""
+        return frame(sheets.selection_rows(self._card), self._record.library)
 
     def points(self, X: Any) -> IntArray:
         """Each applicant's score: the sum of the points in `table()`. Higher is safer."""
@@ -118,14 +127,10 @@ class Scorecard(Classifier):
     def reasons(self, X: Any, top: int = USUAL_REASONS) -> Any:
         """Where each applicant lost most points against the best bins, worst first.
 
-        The result is a pandas frame of `reason_1`, `reason_2`, ..., with None after the last.
+        The result is a frame of `reason_1`, `reason_2`, ..., with None after the last.
         """
-        import pandas as pd
-
         texts, found = self._placed(X).reasons(top)
-        names = [f"reason_{rank + 1}" for rank in range(len(found))]
-        index = X.index if isinstance(X, pd.DataFrame) else None
-        return pd.DataFrame(np.array([*texts, None])[found].T, index, names, object, copy=False)
+        return text_frame(X, texts, {f"reason_{n}": each for n, each in enumerate(found, 1)})
 
     def set_reasons(self, texts: Mapping[str, str]) -> Self:
         """Reword some columns' reasons, with no refit. Columns that share a text count as one."""
@@ -188,7 +193,7 @@ class Scorecard(Classifier):
         is_bad = np.array([class_place(each, model.classes) for each in labels.tolist()], bool)
         return Validation.of(
             f"The card as it stands, on {placed.n_rows:,} rows.",
-            model,
+            self._card,
             (placed.log_odds(model), placed.points()),
             is_bad[codes],
             check_weights(sample_weight, placed.n_rows),

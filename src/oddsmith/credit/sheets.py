@@ -43,19 +43,13 @@ _NUMBERS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "std_error": ("Std. error", decimal),
     "vif": ("VIF", partial(decimal, places=2)),
     "lift": ("Lift", partial(decimal, places=2)),
-    "mean_points": ("Mean score", partial(decimal, places=1)),
+    "mean_points": ("Mean points", partial(decimal, places=1)),
 }
 
 
 def rows_of(**columns: Any) -> list[Row]:
     values = [each.tolist() if isinstance(each, np.ndarray) else each for each in columns.values()]
     return [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)]
-
-
-def frame(rows: list[Row]) -> Any:
-    import pandas as pd
-
-    return pd.DataFrame(rows)
 
 
 def as_json(rows: list[Row]) -> list[Row]:

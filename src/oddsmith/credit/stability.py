@@ -10,8 +10,9 @@ from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.credit.bands import band_labels
 from oddsmith.credit.card import Card
 from oddsmith.credit.evidence import Totals, row_weight
+from oddsmith.credit.frames import frame
 from oddsmith.credit.points import Placed
-from oddsmith.credit.sheets import Row, as_json, frame, grid, rows_of
+from oddsmith.credit.sheets import Row, as_json, grid, rows_of
 from oddsmith.encoding.factors import Factor
 from oddsmith.errors import InputError
 from oddsmith.report.grid import Grid
@@ -35,6 +36,8 @@ class _Spread(NamedTuple):
     expected: FloatArray
     actual: FloatArray
     points: FloatArray | None
+    unseen: FloatArray
+    """By period: the rows with a value that has no bin."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,14 +68,17 @@ class Stability(Shown):
         points, bands = placed.points(), card.record.scores
         actual = counts(np.searchsorted(bands.cuts, points, "right"), len(bands.goods))
         expected = card.expected(bands.goods, bands.bads)
-        spreads = [_Spread(SCORE, band_labels(bands.cuts), expected, actual, None)]
+        is_unseen = np.any([np.zeros(placed.n_rows, bool), *placed.unseen().values()], axis=0)
+        unseen = counts(is_unseen.astype(np.intp), 2)[:, 1]
+        spreads = [_Spread(SCORE, band_labels(bands.cuts), expected, actual, None, unseen)]
         for study, term, places in zip(card.studies, card.terms, placed.places, strict=True):
             bins, expected = (
                 [*study.bins, UNSEEN],
                 card.expected([*study.goods, 0], [*study.bads, 0]),
             )
             actual = counts(places, len(bins))
-            spreads.append(_Spread(study.name, bins, expected, actual, term.by_bin(term.points)))
+            by_bin = term.by_bin(term.points)
+            spreads.append(_Spread(study.name, bins, expected, actual, by_bin, actual[:, -1]))
         sums = np.sum(
             [each.actual @ each.points for each in spreads if each.points is not None], axis=0
         )
@@ -90,17 +96,17 @@ class Stability(Shown):
 
     def table(self) -> Any:
         """A frame with the PSI of the score and of each column, and the rows with unseen values."""
-        return frame(self.column_rows())
+        return frame(self.column_rows(), self._card.record.library)
 
     def bins(self) -> Any:
         """A frame with each bin's share then and now, and its part of the PSI."""
-        return frame(self.bin_rows())
+        return frame(self.bin_rows(), self._card.record.library)
 
     def by_period(self) -> Any:
         """A frame like `table()`, for each period in turn."""
         if not self._periods:
             raise InputError("There are no periods, because `monitor` was given no `date`.")
-        return frame(self.period_rows())
+        return frame(self.period_rows(), self._card.record.library)
 
     def to_dict(self) -> dict[str, Any]:
         rows = {
@@ -152,7 +158,7 @@ class Stability(Shown):
                 "psi": psi,
                 "verdict": self._verdict(psi, spread.expected, actual),
                 "mean_points": float(total / actual.sum()),
-                "unseen": 0.0 if is_score else float(actual[-1]),
+                "unseen": float(spread.unseen[periods].sum()),
             }
 
     def _verdict(self, psi: float, expected: FloatArray, actual: FloatArray) -> str:

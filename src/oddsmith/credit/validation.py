@@ -10,24 +10,25 @@ from typing import Any, Self
 import numpy as np
 
 from oddsmith.arrays import BoolArray, FloatArray, IntArray
-from oddsmith.credit.applicants import FEWEST_CASES, Applicants
+from oddsmith.credit.applicants import Applicants
 from oddsmith.credit.bands import band_counts, band_cuts, band_labels
 from oddsmith.credit.card import Card
 from oddsmith.credit.dates import are_dates, day_text, days_of
 from oddsmith.credit.development import draft
+from oddsmith.credit.frames import Library, frame
 from oddsmith.credit.points import Placed
-from oddsmith.credit.sheets import Row, as_json, frame, grid, rows_of
+from oddsmith.credit.sheets import Row, as_json, grid, rows_of
 from oddsmith.encoding.factors import Factor, level_text
 from oddsmith.encoding.protocol import RowError
 from oddsmith.errors import InputError
 from oddsmith.model.metrics import Metrics, measure, plain
-from oddsmith.model.model import Model, probabilities
+from oddsmith.model.model import probabilities
 from oddsmith.model.ranking import Ranking
 from oddsmith.report.grid import Grid
 from oddsmith.report.shown import Shown
 from oddsmith.report.wording import decimal, interval, percent
 
-USUAL_FOLDS = 5
+USUAL_FOLDS, MOST_FOLDS = 5, 10
 LATEST_SHARE = 0.2
 GAINS = "band count bads bad_rate predicted_bad_rate bads_so_far goods_so_far lift"
 CUTOFFS = "cutoff approval_rate bad_rate bads_declined goods_declined"
@@ -46,19 +47,20 @@ class Validation(Shown):
     _points: Ranking
     _predicted: FloatArray
     """The bad cases that the card expects at each score."""
+    _library: Library
 
     @classmethod
     def of(
         cls,
         method: str,
-        model: Model,
+        card: Card,
         scored: tuple[FloatArray, IntArray],
         is_bad: BoolArray,
         weights: FloatArray | None,
         fold_ginis: Sequence[float] = (),
     ) -> Self:
         log_odds, points = scored
-        metrics = measure(model, log_odds, is_bad.astype(np.int32), weights)
+        metrics = measure(card.model, log_odds, is_bad.astype(np.int32), weights)
         if not metrics.per_class[0].ranking.has_both:
             raise InputError("A card cannot be validated on rows that are all good or all bad.")
         ranking = Ranking.of(points.astype(np.float64), is_bad, weights)
@@ -66,7 +68,7 @@ class Validation(Shown):
         # A row of no weight may have a score that no other has. It adds 0 wherever it lands.
         places = (-ranking.scores[:-1]).searchsorted(-points)
         predicted = np.bincount(places, risks, len(ranking.scores)).astype(np.float64)
-        return cls(method, metrics, fold_ginis, ranking, predicted)
+        return cls(method, metrics, fold_ginis, ranking, predicted, card.record.library)
 
     @property
     def gini(self) -> float:
@@ -97,11 +99,11 @@ class Validation(Shown):
 
     def gains(self) -> Any:
         """A frame with a row per score band, from the lowest scores up."""
-        return frame(self.gain_rows)
+        return frame(self.gain_rows, self._library)
 
     def cutoffs(self) -> Any:
         """A frame with a row per score: what follows from approving that score and above."""
-        return frame(self.cutoff_rows)
+        return frame(self.cutoff_rows, self._library)
 
     def to_dict(self) -> dict[str, Any]:
         own = "method", "gini", "gini_ci", "ks", "fold_ginis", "bad_rate", "predicted_bad_rate"
@@ -182,12 +184,12 @@ def cross_validate(
     card: Card, applicants: Applicants, folds: int, progress: Progress = lambda share: None
 ) -> Validation:
     """Each row is scored by a card that was developed, as `card` was, on the other folds."""
-    if not isinstance(folds, Integral) or not 2 <= folds <= FEWEST_CASES:
-        raise InputError(f"The folds must number from 2 to {FEWEST_CASES}, not {folds!r}.")
+    if not isinstance(folds, Integral) or not 2 <= folds <= MOST_FOLDS:
+        raise InputError(f"The folds must number from 2 to {MOST_FOLDS}, not {folds!r}.")
     counted = slice(None) if applicants.weights is None else applicants.weights > 0
-    if np.bincount(applicants.is_bad[counted]).min() < FEWEST_CASES:
+    if np.bincount(applicants.is_bad[counted]).min() < (fewest := max(card.rules.min_cases, folds)):
         raise InputError(
-            f"Folds need {FEWEST_CASES} rows of good cases and {FEWEST_CASES} of bad, since a row "
+            f"Folds need {fewest} rows of good cases and {fewest} of bad, since a row "
             "goes to one fold whatever its weight. Give one row for each applicant."
         )
     parts, n_rows = _deal(applicants, folds), len(applicants.is_bad)
@@ -223,8 +225,8 @@ def validate_out_of_time(
     is_dated = in_days or are_dates(dates.values) or isinstance(dates.values[0], str)
     start_text = day_text(start) if is_dated or isinstance(since, str) else level_text(start)
     early, late = applicants.take(days < start), applicants.take(days >= start)
-    early.refuse_few_cases(f"The rows before {start_text} have")
-    late.refuse_few_cases(f"The rows from {start_text} on have")
+    early.refuse_few_cases(f"The rows before {start_text} have", card.rules.min_cases)
+    late.refuse_few_cases(f"The rows from {start_text} on have", card.rules.min_cases)
     method = (
         f"Out of time: the {len(late.is_bad):,} rows from {start_text} on, under a card developed "
         f"in the same way on the {len(early.is_bad):,} before."
@@ -260,7 +262,7 @@ def _for_population(
 ) -> Validation:
     """A recalibrated card describes a population with another mix of good and bad."""
     weights = rows.population(card.record.shift)
-    found = Validation.of(method, card.model, scored, rows.is_bad, weights, fold_ginis)
+    found = Validation.of(method, card, scored, rows.is_bad, weights, fold_ginis)
     if not card.record.shift:
         return found
     # The AUC is the same in any mix, but its precision comes from the cases that really exist.
