@@ -104,12 +104,14 @@ def test_wild_options_still_give_a_page_of_numbers(name, rate, epochs, l2):
 def test_the_command_lists_the_lessons(cli):
     outcome = cli("learn")
     assert outcome.code == 0
-    assert all(f"\n  {name} " in outcome.out for name in LESSONS)
+    assert all(f"{n} {name} " in outcome.out for n, name in enumerate(LESSONS, 1))
 
 
 def test_the_command_passes_on_its_options_and_draws(cli, tmp_path):
     picture = tmp_path / "descent.png"
-    outcome = cli("learn", "descent", "--rate", 0.3, "--epochs", 7, "--l2", 0.2, "--plot", picture)
+    outcome = cli(
+        "learn", "descent", "--learning-rate", 0.3, "--epochs", 7, "--l2", 0.2, "--plot", picture
+    )
     assert outcome.out == f"{learn.lesson('descent', learning_rate=0.3, epochs=7, l2=0.2)}\n"
     assert picture.read_bytes().startswith(b"\x89PNG")
 
@@ -163,3 +165,8 @@ def test_the_text_boundary_lies_between_the_classes():
 def test_the_list_cannot_be_drawn():
     with pytest.raises(InputError, match="no chart"):
         learn.lesson().figure()
+
+
+def test_a_lesson_answers_to_its_number(cli):
+    assert " 2 descent " in cli("learn").out
+    assert cli("learn", 2) == cli("learn", "descent")

@@ -79,23 +79,26 @@ def evaluate(
         note(sentence)
     evaluation = _evaluation(models[0], rows, rule)
     comparison = _comparison(evaluation, models[1], rows, model, compare) if compare else None
-    _show(evaluation, comparison, json)
 
     facts = {"Model": model.name, "Data": "standard input" if data == "-" else Path(data).name}
     if weight:
         facts["Weights"] = weight
     if rule:
         facts["Threshold"] = f"{evaluation.threshold:.12g}, chosen on these rows for {rule}"
-        keep = "" if output else " Keep it with -o FILE."
-        note(f"Chose the threshold {evaluation.threshold:.12g}, for {rule}.{keep}")
+    # Files first, so that a closed pipe, as from `| head`, cannot cost them.
     if output:
         kept = replace(saved.model, threshold=evaluation.threshold)
         write_model(output, kept, saved.kind, saved.details)
-        note(f"Saved the model with that threshold in {output}.")
     if report:
         noted = replace(evaluation, notes=rows.notes)
         (replace(comparison, first=noted) if comparison else noted).report(report, facts)
-        note(f"Saved the report in {report}.")
+    _show(evaluation, comparison, json)
+    if rule:
+        keep = "" if output else " Keep it with -o FILE."
+        note(f"Chose the threshold {evaluation.threshold:.12g}, for {rule}.{keep}")
+    for what, path in ("model with that threshold", output), ("report", report):
+        if path:
+            note(f"Saved the {what} in {path}.")
 
 
 def _rule(

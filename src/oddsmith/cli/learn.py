@@ -13,17 +13,17 @@ from oddsmith.tables.options import FileOptions
 @reads_files
 def learn(
     name: Annotated[
-        str | None, Argument(metavar="LESSON", help="Leave out to list the lessons.")
+        str | None, Argument(metavar="LESSON", help="Its name or number. Leave out to list them.")
     ] = None,
     learning_rate: Annotated[
         float | None,
-        Option("--learning-rate", "--rate", metavar="RATE", help="The size of each step."),
+        Option(metavar="NUMBER", help="The size of each step."),
     ] = None,
     epochs: Annotated[
         int | None, Option(metavar="N", help="The number of passes over the rows.")
     ] = None,
     l2: Annotated[
-        float | None, Option(metavar="STRENGTH", help="The strength of the L2 penalty.")
+        float | None, Option(metavar="NUMBER", help="The strength of the L2 penalty.")
     ] = None,
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Also draw the charts as .png, .svg or .pdf.")

@@ -31,7 +31,7 @@ MOST_EPOCHS = 100_000
 
 
 def lesson(
-    name: str | None = None,
+    name: str | int | None = None,
     *,
     learning_rate: float | None = None,
     epochs: int | None = None,
@@ -43,16 +43,17 @@ def lesson(
     categorical: Sequence[str] = (),
     reading: "FileOptions | None" = None,
 ) -> Page:
-    """Run a lesson, or list them all if no name is given.
+    """Run a lesson by its name or number, or list them all if none is given.
 
     An option left at None takes the lesson's default; one that the lesson does not use is refused.
 
-    data         Your own table: a data frame, or the path of a file.
-    target       Its column of classes.
-    event        The class to call 1. Without it there must be two, and it is the last.
-    drop         Columns to leave out.
-    categorical  Columns whose values are categories, even if they are numbers or many.
-    reading      How to read the file, where its contents leave that open.
+    Args:
+        data: Your own table: a data frame, or the path of a file.
+        target: Its column of classes.
+        event: The class to call 1. Without it there must be two, and it is the last.
+        drop: Columns to leave out.
+        categorical: Columns whose values are categories, even if they are numbers or many.
+        reading: How to read the file, where its contents leave that open.
     """
     given = {"learning_rate": learning_rate, "epochs": epochs, "l2": l2, "data": data}
     options = {option: value for option, value in given.items() if value is not None}
@@ -62,7 +63,9 @@ def lesson(
             raise InputError("Name a lesson for these options to apply to.")
         return Page("Lessons", _contents())
 
-    run = _load(checks.choice(name, "lesson", LESSONS))
+    numbered = {str(number): each for number, each in enumerate(LESSONS, 1)}
+    name = checks.choice(numbered.get(str(name), name), "lesson", LESSONS)
+    run = _load(name)
     _refuse_unused(name, [*options, *["data"] * describes_data])
     if learning_rate is not None:
         options["learning_rate"] = checks.positive(learning_rate, "The learning rate")
@@ -101,7 +104,10 @@ def _refuse_unused(name: str, given: list[str]) -> None:
 
 
 def _contents() -> Iterator[Block]:
-    yield Table(["name", "subject"], list(LESSONS.items()))
+    yield Table(
+        ["lesson", "subject"],
+        [(f"{number:>2} {name}", LESSONS[name]) for number, name in enumerate(LESSONS, 1)],
+    )
     yield "Each one runs a live experiment, and builds on those above it. For example:"
     yield Code(
         "oddsmith learn sigmoid\n"
