@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt
 KERNELS := $(wildcard src/oddsmith/kernels/*.py)
 
-.PHONY: demo test lint drop-in schema constraints
+.PHONY: demo test lint docs drop-in schema constraints
 
 demo: .venv/installed
 	$(BIN)/oddsmith fit examples/german_credit.csv --target risk --event bad -o .venv/model.json
@@ -17,6 +17,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed-dev
+	$(BIN)/mkdocs build
 
 drop-in: .venv/installed-dev
 	PYTHONPATH=tests $(BIN)/pytest -q -c /dev/null -p drop_in -p no:cacheprovider -W ignore \

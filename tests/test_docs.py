@@ -8,8 +8,10 @@ from pathlib import Path
 import matplotlib
 import pytest
 
+import oddsmith
+
 PROJECT = Path(__file__).parents[1]
-PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
+PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -34,7 +36,12 @@ def test_the_examples_run(page, cli, tmp_path, monkeypatch):
                 assert line in outcome.out + outcome.err, f"oddsmith {command}"
 
 
-@pytest.mark.parametrize("page", [*PAGES, PROJECT / "ARCHITECTURE.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, *PROJECT.glob("[AC]*.md")], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#\s]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_has_every_public_name():
+    listed = re.findall(r"^::: .*\.(\w+)$", (PROJECT / "docs/api.md").read_text(), re.MULTILINE)
+    assert set(oddsmith.__all__) <= set(listed)
