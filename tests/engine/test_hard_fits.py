@@ -385,3 +385,15 @@ def test_each_shape_of_softmax(n_rows, width, order, n_classes):
     model = LogisticRegression(tol=1e-6).fit(np.asarray(X, order=order), y)
     slopes, intercepts = loss_gradient(X, y, model.coef_, model.intercept_)
     assert max(np.abs(slopes + model.coef_).max(), np.abs(intercepts).max()) < 1e-6 * n_rows
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 4])
+def test_a_lasso_among_columns_that_are_nearly_alike(n_classes):
+    X, y = make_data(300, 25, n_classes)
+    X += 100
+    model = LogisticRegression(l1_ratio=1, fit_intercept=False, max_iter=60).fit(X, y)
+    slopes = loss_gradient(X, y, model.coef_, 0.0)[0]
+    is_used = model.coef_ != 0
+    assert np.abs(slopes + np.sign(model.coef_))[is_used].max() < 1e-3
+    assert np.abs(slopes[~is_used]).max(initial=0) < 1 + 1e-3
+    assert n_classes == 2 or not is_used.all(axis=0).any()

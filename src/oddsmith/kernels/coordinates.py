@@ -84,13 +84,15 @@ def _walls(terms: Array, x: Array, j: int) -> tuple[float, float]:
 
 @kernel
 def free_system(model: Arrays, state: Arrays) -> Arrays:
-    """The block's coordinates that are at no wall, their Hessian's upper half, and their slopes."""
+    """The block's coordinates that are at no wall, their Hessian's upper half, their slopes, and
+    the steps down and up to their walls."""
     block, _, vectors, signs, terms = model
     x, slopes, loads = state
     free, size = np.empty(len(block), np.int64), 0
+    low, high = np.empty(len(block)), np.empty(len(block))
     for j in range(len(block)):
         floor, ceiling = _walls(terms, x, j)
-        free[size] = j
+        free[size], low[size], high[size] = j, floor - x[j], ceiling - x[j]
         size += floor < x[j] < ceiling
     matrix, pulls = np.zeros((size, size)), np.empty(size)
     corrections = np.empty((len(signs), size))
@@ -108,36 +110,17 @@ def free_system(model: Arrays, state: Arrays) -> Arrays:
             for b in range(size - a):
                 row[b] += load * others[b]
         row[0] = abs(row[0]) + terms[1, free[a]]
-    return free[:size], matrix, pulls
+    return free[:size], matrix, pulls, low[:size], high[:size]
 
 
 @kernel
-def advance(model: Arrays, state: Arrays, system: Arrays, step: Array) -> bool:
-    """Follow the free coordinates' Newton step, each as far as its wall. Says if none met one."""
+def advance(model: Arrays, state: Arrays, free: Array, step: Array) -> None:
+    """Move the free coordinates. One that reaches a wall lands on it exactly."""
     block, diagonal, vectors, signs, terms = model
     x, slopes, loads = state
-    free, matrix, pulls = system
-    walls, room, first_wall = np.empty(len(free)), np.empty(len(free)), 1.0
     for a in range(len(free)):
-        floor, ceiling = _walls(terms, x, free[a])
-        walls[a] = ceiling if step[a] > 0 else floor
-        room[a] = (walls[a] - x[free[a]]) / step[a] if step[a] else np.inf
-        first_wall = min(first_wall, room[a])
-    # Stopping many at their walls at once is quicker than stopping at the first, if it is downhill.
-    fraction, change = 1.0, np.empty(len(free))
-    while fraction > first_wall:
-        rise = 0.0
-        for a in range(len(free)):
-            change[a] = min(fraction, room[a]) * step[a]
-        for a in range(len(free)):
-            row, later, bend = matrix[a, a:], change[a:], 0.0
-            for b in range(len(row)):
-                bend += row[b] * later[b]
-            rise += change[a] * (pulls[a] + bend - row[0] * change[a] / 2)
-        if rise < 0:
-            break
-        fraction = max(fraction / 3, first_wall) if fraction > 0.05 else first_wall
-    for a in range(len(free)):
-        to = walls[a] if room[a] <= fraction else x[free[a]] + fraction * step[a]
-        _move(block, diagonal, vectors, signs, x, slopes, loads, free[a], to)
-    return first_wall == 1.0
+        j = free[a]
+        floor, ceiling = _walls(terms, x, j)
+        to = floor if step[a] <= floor - x[j] else x[j] + step[a]
+        to = ceiling if step[a] >= ceiling - x[j] else to
+        _move(block, diagonal, vectors, signs, x, slopes, loads, j, to)

@@ -30,6 +30,11 @@ class Cholesky:
                 return
         raise NotFiniteError
 
+    @property
+    def upper(self) -> FloatArray:
+        """Its upper triangle is the U of U'U."""
+        return self._factor.T
+
     def solve(self, right: FloatArray) -> FloatArray:
         if right.size > len(right):
             return dpotrs(self._factor, right, lower=True)[0]

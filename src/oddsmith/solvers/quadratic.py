@@ -10,9 +10,9 @@ import numpy as np
 
 from oddsmith.arrays import FloatArray
 from oddsmith.kernels.coordinates import Arrays, advance, descend, free_system
-from oddsmith.objective.cholesky import Cholesky
 from oddsmith.rows.costs import factorising
 from oddsmith.solvers.levelling import Leveller
+from oddsmith.solvers.walls import step_within
 
 ROUNDS, SWEEPS, ACCURACY = 8, 12, 1e-4
 
@@ -40,6 +40,8 @@ def minimise_quadratic(
         cost += spent
         if is_done and (has_settled or is_rough):
             break
+    if leveller:
+        leveller.level(x)
     step = x - start
     return Minimum(x, float(step.dot(slopes - gradient + vectors @ loads + terms[1] * step)), cost)
 
@@ -50,8 +52,12 @@ def _settle(model: Arrays, state: Arrays, leveller: Leveller | None) -> tuple[bo
     for _ in range(4):
         if leveller:
             leveller.level(state[0])
-        system = free, matrix, pulls = free_system(model, state)
+        free, *system = free_system(model, state)
+        if not len(free):
+            return True, cost
+        step, is_best = step_within(*system)
+        advance(model, state, free, step)
         cost += factorising(len(free))
-        if not len(free) or advance(model, state, system, -Cholesky(matrix, 0.0).solve(pulls)):
+        if is_best:
             return True, cost
     return False, cost
