@@ -8,6 +8,7 @@ import numpy as np
 
 from oddsmith.arrays import Array
 from oddsmith.kernels.compiling import kernel, ordered_kernel
+from oddsmith.kernels.lanes import LANES, add_scaled
 
 
 @ordered_kernel
@@ -53,16 +54,19 @@ def add_gradient(
 def add_class_scores(
     starts: Array, columns: Array, values: Array | None, coef: Array, first: int, scores: Array
 ) -> None:
-    """`add_scores` for `coef` of shape (columns, classes) and `scores` of (classes, rows)."""
+    """`add_scores` for `coef` of shape (columns, classes) and `scores` of (classes, rows).
+
+    Here and in the gradient, each column's classes are padded to a multiple of LANES.
+    """
     n_classes, count = scores.shape
-    row = np.empty(n_classes)
+    row = np.zeros(coef.shape[1])
     for i in range(count):
         for k in range(n_classes):
             row[k] = scores[k, i]
         for entry in range(starts[first + i], starts[first + i + 1]):
-            column, value = columns[entry], _value(values, entry)
-            for k in range(n_classes):
-                row[k] += value * coef[column, k]
+            line, value = np.int64(columns[entry]) * len(row), _value(values, entry)
+            for k in range(0, len(row), LANES):
+                add_scaled(row, k, coef, line + k, value)
         for k in range(n_classes):
             scores[k, i] = row[k]
 
@@ -73,14 +77,14 @@ def add_class_gradient(
 ) -> None:
     """`add_gradient` for `residuals` of shape (classes, rows) and `sums` of (columns, classes)."""
     n_classes, count = residuals.shape
-    row = np.empty(n_classes)
+    row = np.zeros(sums.shape[1])
     for i in range(count):
         for k in range(n_classes):
             row[k] = residuals[k, i]
         for entry in range(starts[first + i], starts[first + i + 1]):
-            column, value = columns[entry], _value(values, entry)
-            for k in range(n_classes):
-                sums[column, k] += value * row[k]
+            line, value = np.int64(columns[entry]) * len(row), _value(values, entry)
+            for k in range(0, len(row), LANES):
+                add_scaled(sums, line + k, row, k, value)
 
 
 @ordered_kernel

@@ -6,6 +6,7 @@ import numpy as np
 
 from oddsmith.arrays import Array, FloatArray, IntArray
 from oddsmith.kernels import dense, passes, sparse, tiles
+from oddsmith.kernels.lanes import LANES
 from oddsmith.rows.design import Design, Evaluation, Moments, Targets, middle, spread_rows
 from oddsmith.rows.matrix import CHUNK_SIZE, Matrix
 from oddsmith.rows.sparse import Sparse
@@ -55,43 +56,50 @@ class CompiledDesign(Design):
         return min(max(rows, 16 if by_row else 64), 1024)
 
     def evaluate(self, coef: FloatArray, targets: Targets) -> Evaluation:
-        n_classes, n_dense = targets.n_classes, self.matrix.n_dense
+        n_classes = targets.n_classes
         scores = np.empty((len(coef), self.n_rows), self._product_type(n_classes))
         arguments = (
             *self._storage,
             targets.labels,
             NO_WEIGHTS if targets.weights is None else targets.weights,
             NO_OFFSET if targets.offset is None else targets.offset,
+            np.ascontiguousarray(coef) if n_classes == 2 else self._laid_out(coef),
         )
         tile_rows, call_rows = self._tile_rows(n_classes), CALL_SIZE // self._row_size // len(coef)
 
-        def run(kernel: Any, slopes: Any, sums: Any, begin: int, end: int) -> float:
+        def run(kernel: Any, sums: Any, begin: int, end: int) -> float:
             return sum(
-                kernel(*arguments, slopes, (rows.start, rows.stop, tile_rows), scores, sums)
+                kernel(*arguments, (rows.start, rows.stop, tile_rows), scores, sums)
                 for rows in chunks(begin, end, call_rows + 1)
             )
 
-        def binary(begin: int, end: int) -> tuple[float, FloatArray]:
+        def binary(begin: int, end: int) -> tuple[Any, ...]:
             gradient = np.zeros(coef.shape)
-            return run(
-                passes.binary_pass, np.ascontiguousarray(coef), gradient, begin, end
-            ), gradient
+            return run(passes.binary_pass, gradient, begin, end), gradient
 
-        def softmax(begin: int, end: int) -> tuple[float, FloatArray]:
-            transposing = self._transposes(n_classes)
-            width = n_dense + -n_dense % 4 * transposing
-            padded = np.zeros((n_classes + n_classes % 2, width), scores.dtype)
-            padded[:n_classes, :n_dense] = coef[:, :n_dense]
-            slopes = padded, coef[:, n_dense:-1].T.copy(), coef[:, -1].copy(), transposing
-            sums = np.zeros((n_classes, n_dense)), np.zeros(slopes[1].shape), np.zeros(n_classes)
-            loss = run(passes.softmax_pass, slopes, sums, begin, end)
-            return loss, np.ascontiguousarray(np.column_stack([sums[0], sums[1].T, sums[2]]))
+        def softmax(begin: int, end: int) -> tuple[Any, ...]:
+            shapes = (n_classes, self.matrix.n_dense), arguments[-1][1].shape, n_classes
+            sums = tuple(map(np.zeros, shapes))
+            return run(passes.softmax_pass, sums, begin, end), *sums
 
         size = (self.matrix.n_stored + 10 * self.n_rows) * len(coef)
-        losses, gradients = zip(
-            *over_ranges(binary if n_classes == 2 else softmax, self.n_rows, size), strict=True
-        )
-        return Evaluation(sum(losses), _total(gradients), scores)
+        parts = over_ranges(binary if n_classes == 2 else softmax, self.n_rows, size)
+        loss, gradient, *others = map(_total, zip(*parts, strict=True))
+        if others:
+            pieces = gradient, others[0][:, :n_classes].T, others[1][:, None]
+            gradient = np.concatenate(pieces, axis=1, out=np.empty(coef.shape))
+        return Evaluation(float(loss), gradient, scores)
+
+    def _laid_out(self, coef: FloatArray) -> tuple[Array, Array, Array, bool]:
+        """As `softmax_pass` takes its coefficients."""
+        n_classes, n_dense = len(coef), self.matrix.n_dense
+        transposing = self._transposes(n_classes)
+        shape = n_classes + n_classes % 2, n_dense + -n_dense % 4 * transposing
+        by_class = np.zeros(shape, self._product_type(n_classes))
+        by_class[:n_classes, :n_dense] = coef[:, :n_dense]
+        by_column = np.zeros((self.matrix.width - n_dense, n_classes + -n_classes % LANES))
+        by_column[:, :n_classes] = coef[:, n_dense:-1].T
+        return by_class, by_column, coef[:, -1].copy(), transposing
 
     def curvatures(self, log_odds: FloatArray) -> FloatArray:
         result = np.empty(log_odds.shape)
