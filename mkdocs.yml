@@ -50,7 +50,7 @@ hooks: [docs/theme/hooks.py]
 
 markdown_extensions:
   - pymdownx.arithmatex: {generic: true}
-  - pymdownx.highlight: {noclasses: true, pygments_style: friendly}
+  - pymdownx.highlight: {noclasses: true, pygments_style: xcode}
   - pymdownx.superfences
 
 plugins:

@@ -2,7 +2,8 @@
 
 Each entrant runs in its own process, which builds the same pandas frame: ten correlated numbers
 and five text factors. Memory is how far that process's peak rises from there, imports included,
-and in brackets the whole peak, with the frame and the interpreter.
+and in brackets the whole peak, with the frame and the interpreter. statsmodels gets the better of
+one and all BLAS threads.
 """
 
 import json
@@ -78,10 +79,13 @@ def run_entrant(name, n_rows, kind):
 
 def compare(n_rows, kind):
     command = [sys.executable, "-m", "benchmarks.inference"]
-    ours, theirs = (
-        json.loads(subprocess.check_output([*command, name, str(n_rows), kind]))
-        for name in ENTRANTS
+    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    runs = ("oddsmith", None), ("statsmodels", None), ("statsmodels", one_thread)
+    ours, *peers = (
+        json.loads(subprocess.check_output([*command, name, str(n_rows), kind], env=environment))
+        for name, environment in runs
     )
+    theirs = min(peers, key=lambda each: each["seconds"])
     np.testing.assert_allclose(ours["z"], theirs["z"], rtol=1e-6, atol=1e-6)
     return [
         f"{n_rows:,} rows, {kind}",

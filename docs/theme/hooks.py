@@ -40,7 +40,7 @@ def on_page_content(content, page, config, files):
 
 def commands():
     for name, command in get_command(app).commands.items():
-        context = command.context_class(command, info_name=f"oddsmith {name}", terminal_width=100)
+        context = command.context_class(command, info_name=f"oddsmith {name}", terminal_width=90)
         yield f"## oddsmith {name}\n\n```text\n{command.get_help(context)}\n```"
 
 

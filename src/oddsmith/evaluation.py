@@ -80,10 +80,12 @@ class Comparison(Shown, Paired):
 
     @property
     def difference(self) -> float:
+        """The first AUC less the second."""
         return self._test.difference
 
     @property
     def ci(self) -> tuple[float, float]:
+        """The difference's 95% interval."""
         return self._test.ci
 
     @property
@@ -92,6 +94,7 @@ class Comparison(Shown, Paired):
 
     @property
     def p_value(self) -> float:
+        """Two-sided, for no difference."""
         return self._test.p_value
 
     @property

@@ -271,6 +271,7 @@ class Scorecard(Classifier):
         return probabilities(self._in_class_order(self._log_odds(X, offset)))
 
     def predict_log_proba(self, X: Any, offset: Any = None) -> FloatArray:
+        """Their logarithms."""
         return log_probabilities(self._in_class_order(self._log_odds(X, offset)))
 
     def _in_class_order(self, log_odds: FloatArray) -> FloatArray:

@@ -72,6 +72,7 @@ class Validation(Shown):
 
     @property
     def gini(self) -> float:
+        """Twice the AUC, less 1."""
         return 2 * self.metrics.auc - 1
 
     @property
