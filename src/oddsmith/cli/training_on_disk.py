@@ -51,18 +51,21 @@ class TrainingOnDisk(Training):
 
 def read_within(budget: int, data: str, options: FileOptions, roles: Roles) -> Training:
     """The table stays in memory until it is plain that fitting it there would pass the budget."""
-    read = partial(read_cells, data, options, budget // 24)
+    read = partial(read_cells, data, options, budget // 40)
+    files = files_in(data) or [each for each in [Path(data)] if each.is_file()]
+    is_large = 2 * sum(each.stat().st_size for each in files) > budget
     blocks, held, need = read(), [], 0
     for cells in blocks:
         held.append(cells)
-        if (need := need + _memory_to_fit(cells)) > budget:
+        need += _memory_to_fit(cells)
+        if is_large or need > budget:
             break
     else:
         return training_from(all_cells(held), options, roles)
     _, target, roles = named_roles(held[0], options, roles)
     dropped = find_columns(roles.drop, held[0].frame.columns)
     wishes = Wishes(dropped, roles.categorical, [target, *roles.keep, *roles.categorical])
-    again = read if Path(data).is_file() or files_in(data) else None
+    again = read if files else None
     spooled = spool(chain(_handed_over(held), blocks), again, options, wishes, budget)
     return _training(spooled, target, roles, block_size(budget))
 

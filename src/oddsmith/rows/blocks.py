@@ -1,5 +1,6 @@
 """Blocks of rows that lie somewhere other than this process's memory."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ class Blocks(ABC, Generic[Block]):
     """What reaching one block adds to a pass, in the nanoseconds of `Costs`."""
     room: int
     """How many bytes of rows may be brought into memory as a sample."""
+    largest_block = math.inf
+    """How many coefficients a dense block of the Hessian may hold, for the sake of memory."""
     tally: Tally
     """Counts the reads of these blocks, and of those that they came from."""
 

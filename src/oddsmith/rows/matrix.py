@@ -51,7 +51,8 @@ class Matrix:
     def _take_numbers(self, places: IntArray, axis: int) -> Array:
         """Gather rows or columns on every core, keeping the layout."""
         is_by_row = self.numbers.flags.c_contiguous
-        if not (is_by_row or self.numbers.flags.f_contiguous):
+        # `take` would first copy any other array whole. Dask's transfers leave some unaligned.
+        if not (self.numbers.flags.forc and self.numbers.flags.aligned):
             return self.numbers[places] if axis == 0 else self.numbers[:, places]
         source, is_outer = self.numbers if is_by_row else self.numbers.T, is_by_row == (axis == 0)
         shape = (len(places), source.shape[1]) if is_outer else (len(source), len(places))

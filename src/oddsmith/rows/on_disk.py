@@ -32,6 +32,8 @@ class DiskBlocks(Blocks[Block]):
     def __init__(self, blocks: Iterable[Block], budget: int, tally: Tally | None = None) -> None:
         """`budget` is the bytes of memory that the whole fit may use."""
         self._budget, self.room, self.tally = budget, block_size(budget), tally or Tally()
+        # Summing and factorising a block holds about ten copies of it.
+        self.largest_block = max(budget / 100, 10_000) ** 0.5
         self._view: Callable[[Any], Block] | None = None
         self._file = tempfile.TemporaryFile(prefix="oddsmith-")  # noqa: SIM115
         self.close = weakref.finalize(self, _discard, self._file)

@@ -66,8 +66,11 @@ class PartitionedRows(Rows):
 
     @cached_property
     def costs(self) -> Costs:
-        costs = self.summed_costs
-        return _DistantCosts(*costs) if costs.n_rows > self.room else costs
+        if self.summed_costs.n_rows <= self.room:
+            return self.summed_costs
+        costs = _DistantCosts(*self.summed_costs)
+        costs.largest_block = self.blocks.largest_block
+        return costs
 
     @cached_property
     def rounding(self) -> float:
@@ -159,8 +162,12 @@ class PartitionedRows(Rows):
 
 
 class _DistantCosts(Costs):
+    largest_block: float
+
     def hessian(self, n_rows: int, size: int, *others: Any, **options: Any) -> float:
         """Of every row, it takes a pass for the moments and another for itself."""
+        if size > self.largest_block:
+            return 1e30
         passes = 2 * self.one_pass * (n_rows >= self.n_rows)
         return passes + super().hessian(n_rows, size, *others, **options)
 

@@ -4,8 +4,10 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
+from oddsmith.arrays import Array
 from oddsmith.encoding.reading import Reading
 from oddsmith.errors import InputError
 from oddsmith.rows.on_disk import DiskBlocks, block_size
@@ -46,6 +48,25 @@ class _Kept(NamedTuple):
         """Once encoded."""
         entries = 0 if self.matrix is None else self.matrix.nnz
         return len(self.lines) * (8 * self.frame.width + 32) + 12 * entries
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As NumPy's arrays, which go to disk and back with no copy. Polars' own take several."""
+        columns = {each.name: _as_arrays(each) for each in self.frame if each.count()}
+        return _restored, (columns, self.lines.to_numpy(), self.matrix)
+
+
+def _as_arrays(values: pl.Series) -> tuple[Array, Array]:
+    """The values, and the rows that have none."""
+    values = values.cast(pl.Float64) if values.dtype == pl.Int128 else values
+    return values.fill_null(strategy="zero").to_numpy(), np.flatnonzero(values.is_null().to_numpy())
+
+
+def _restored(columns: dict[str, tuple[Array, Array]], lines: Array, matrix: Any) -> _Kept:
+    def series(values: Array, gaps: Array) -> pl.Series:
+        return pl.Series(values).scatter(gaps, None) if len(gaps) else pl.Series(values)
+
+    frame = pl.DataFrame({name: series(*arrays) for name, arrays in columns.items()})
+    return _Kept(frame, pl.Series(lines), matrix)
 
 
 def spool(
