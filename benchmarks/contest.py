@@ -50,11 +50,16 @@ def find_tolerance(solve, score, best, limit):
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         return seconds if (np.array(score(answers)) <= best * (1 + ACCURACY)).all() else None
 
-    for place in range(1, len(TOLERANCES), 2):
+    # From the middle, so that a hopeless peer passes the limit at its first attempt.
+    for place in range(TOLERANCES.index(1e-3), len(TOLERANCES), 2):
         if seconds := attempt(TOLERANCES[place]):
-            looser = attempt(TOLERANCES[place - 1])
-            return {"tol": TOLERANCES[place - bool(looser)], "rough": looser or seconds}
-    return {}
+            break
+    else:
+        return {}
+    failed = place - 2 if TOLERANCES[place] < 1e-3 else -1
+    while place - 1 > failed and (looser := attempt(TOLERANCES[place - 1])):
+        place, seconds = place - 1, looser
+    return {"tol": TOLERANCES[place], "rough": seconds}
 
 
 def measure(solve, score, accuracy, thread_counts):
@@ -79,8 +84,9 @@ def main(folder, name, request):
         return objectives(X, y, task, answers)
 
     if "limit" in request:
-        signal.setitimer(signal.ITIMER_VIRTUAL, request["limit"] + (40 if name == "skglm" else 2))
-        solve(tol=0.3)  # Some compile on their first call.
+        if name == "skglm" or request["limit"] < 1:  # A first call may compile, or load libraries.
+            signal.setitimer(signal.ITIMER_VIRTUAL, 40 if name == "skglm" else 2)
+            solve(tol=0.3)
         result = find_tolerance(solve, score, np.array(request["best"]), request["limit"])
     elif "reference" in request:
         result = {"objectives": score(solve(tol=1e-6))}
