@@ -20,7 +20,7 @@ COMMAND = [sys.executable, "-c", "from oddsmith.cli.main import main; main()", "
 @pytest.fixture(autouse=True)
 def _in_scratch_with_small_blocks(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("oddsmith.online.stream._BLOCK_BYTES", 2**16)
+    monkeypatch.setattr("oddsmith.tables.source.BLOCK_BYTES", 2**16)
 
 
 @pytest.fixture
@@ -154,8 +154,9 @@ def test_a_pipe_is_learned_as_it_comes_and_survives_a_kill(learn, clicks, tmp_pa
         "--checkpoint-every",
         "10500",
     ]
-    with subprocess.Popen(arguments, stdin=subprocess.PIPE, bufsize=0) as process:
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE) as process:
         process.stdin.write(clicks[:11_000].write_csv().encode())
+        process.stdin.flush()
         while not (tmp_path / "model.json").exists() and process.poll() is None:
             time.sleep(0.02)
         process.send_signal(getattr(signal, name))
@@ -228,11 +229,10 @@ def test_bad_vw_lines_are_named(learn, line):
     assert outcome.code == 2 and "data.vw, line 41" in outcome.err
 
 
-def test_libsvm_is_learned_and_scored(learn, cli):
-    assert (
-        learn("# A note\n" + "1 qid:3 1:0.5 7:2\n0 2:1 # b\n" * 30, "--bits", 8, name="a.svm").code
-        == 0
-    )
+@pytest.mark.parametrize("end", ["\n", "\r"])
+def test_libsvm_is_learned_and_scored(learn, cli, end):
+    text = "# A note\n" + "1 qid:3 1:0.5 7:2\n0 2:1 # b\n" * 30
+    assert learn(text.replace("\n", end), "--bits", 8, name="a.svm").code == 0
     assert json.loads(cli("evaluate", "model.json", "a.svm", "--json").out)["accuracy"] == 1
 
 

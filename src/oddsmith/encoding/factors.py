@@ -92,13 +92,13 @@ def _from_arrow(column: Any) -> Factor:
     return Factor(codes, values) if encoded.type.ordered else _sorted(codes, values)
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     # pandas' NA refuses to be compared, so it is known by its name.
     return value is None or type(value).__name__ == "NAType" or value != value
 
 
 def _sorted(codes: IntArray, values: list[Any]) -> Factor:
-    known = [place for place, value in enumerate(values) if not _is_missing(value)]
+    known = [place for place, value in enumerate(values) if not is_missing(value)]
     try:
         known.sort(key=values.__getitem__)
     except TypeError:  # Text and numbers in one column.

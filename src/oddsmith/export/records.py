@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.encoding.factors import level_text
+from oddsmith.encoding.factors import is_missing, level_text
 from oddsmith.encoding.spellings import FALSE_WORDS, TRUE_WORDS, Spellings
 from oddsmith.errors import InputError, listing
 from oddsmith.export.recipe import Input
@@ -16,11 +16,6 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DAY = timedelta(days=1)
 _TRUTHS = dict.fromkeys(TRUE_WORDS, 1.0) | dict.fromkeys(FALSE_WORDS, 0.0)
 _NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
-
-
-def is_missing(value: Any) -> bool:
-    # pandas' NA refuses to be compared, so it is known by its name.
-    return value is None or type(value).__name__ == "NAType" or value != value
 
 
 def as_record(record: Any, names: Sequence[str], by_position: bool) -> Any:

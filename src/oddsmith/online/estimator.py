@@ -189,12 +189,11 @@ class OnlineLogisticRegression(Classifier):
         self._learner.model = model
         return self._learner
 
-    def _log_odds(self, X: Any, offset: Any = None) -> FloatArray:
-        model = self._fitted_model()
+    def _encoded(self, X: Any) -> Encoded:
+        encoder = self._fitted_model().encoder
         if events := as_events(X):
-            features = hashed_events(events, _hasher(model.encoder))
-            X = Encoded(Matrix.from_sparse(features), {}, {})
-        return model.log_odds(X, offset)
+            return Encoded(Matrix.from_sparse(hashed_events(events, _hasher(encoder))), {}, {})
+        return encoder.encode(X)
 
     def scorer(self) -> "Scorer":
         """A function from one raw record to its probability. Later learning does not change it."""

@@ -10,13 +10,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from oddsmith.encoding.encoder import Encoder
+from oddsmith.encoding.factors import is_missing
 from oddsmith.encoding.hashed import Hashed
 from oddsmith.encoding.hashed_learning import MOST_COLUMNS, crosses_of
 from oddsmith.encoding.hashing import Feature
 from oddsmith.encoding.reading import Kind, Reading
 from oddsmith.errors import InputError, unknown_name
 from oddsmith.export.record_hashing import RecordHasher
-from oddsmith.export.records import is_missing
 from oddsmith.rows.sparse import Sparse
 
 Events = Sequence[Mapping[str, Any]]

@@ -130,7 +130,7 @@ class Vw(Lines):
     def __init__(self, source: Source) -> None:
         blocks = source.blocks()
         if source.format == "libsvm":
-            blocks = (_LIBSVM_LABEL.sub(rb"\1 |", _LIBSVM_EXTRAS.sub(b"", b)) for b in blocks)
+            blocks = map(_libsvm_as_vw, blocks)
         super().__init__(source, blocks)
 
     def _record(self, text: bytes, line: int) -> object:
@@ -175,6 +175,10 @@ FORMATS: dict[str, Callable[[Source], Lines]] = {
     "libsvm": Vw,
     "jsonl": JsonLines,
 }
+
+
+def _libsvm_as_vw(block: bytes) -> bytes:
+    return _LIBSVM_LABEL.sub(rb"\1 |", _LIBSVM_EXTRAS.sub(b"", _with_line_feeds(block)))
 
 
 def _with_line_feeds(block: bytes) -> bytes:

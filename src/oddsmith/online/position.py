@@ -29,15 +29,18 @@ class Position(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
     def after(self, batch: Batch) -> Self:
         first = _arrays(batch.take(slice(max(_OPENING_ROWS - self.rows, 0))))
         labels, slots, values = map(crc32, (each.data for each in first), self.opening)
-        total = sum(int(each.sum(dtype=np.int64)) for each in _arrays(batch))
+        # Sums that wrap around in their own type need no conversion.
+        total = np.count_nonzero(batch.labels) + sum(
+            int(each.view(np.uint32).sum(dtype=np.uint32)) for each in _arrays(batch)[1:]
+        )
         rows = self.rows + len(batch.labels)
-        return type(self)(rows, (labels, slots, values), (self.checksum + total) % 2**53)
+        return type(self)(rows, (labels, slots, values), (self.checksum + int(total)) % 2**32)
 
 
 def _arrays(batch: Batch) -> list[np.ndarray]:
     assert batch.features.values is not None
     labels, slots = batch.labels.astype(np.int8, copy=False), batch.features.columns
-    return [labels, slots, batch.features.values.view(np.int64)]
+    return [labels, slots, batch.features.values]
 
 
 def remaining(

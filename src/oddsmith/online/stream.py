@@ -26,8 +26,6 @@ from oddsmith.tables.table import source_cells
 HEAD_ROWS = 10_000
 # The learner takes one core, and this many readers keep it fed.
 _MOST_READERS = 3
-# Small enough that a block and its features stay in the cache, and their memory is used again.
-_BLOCK_BYTES = 2**21
 _MOST_FEATURES_IN_BLOCK = 2**23
 
 
@@ -47,9 +45,7 @@ class Stream:
     """`head` holds the first rows, from which to settle the types before asking for `pieces`."""
 
     def __init__(self, source: Source, skips_bad_lines: bool) -> None:
-        self._source = source = replace(
-            source, is_live=not source.rest.seekable(), block_bytes=_BLOCK_BYTES
-        )
+        self._source = source = replace(source, is_live=not source.rest.seekable())
         self._skips_bad_lines = skips_bad_lines
         self.head_faults: Faults = {}
         self.n_bad = self.n_unlabelled = 0
