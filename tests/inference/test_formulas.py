@@ -121,6 +121,7 @@ def test_later_collinear_columns_are_dropped_and_named(study):
         ("y ~ I(" + "age + " * 2000 + "1)", "nested"),
         ("y ~ (.)^30", "expands"),
         ("y ~ C(dose):C(ward)", "limit"),
+        ("y ~ age + (]", "brackets"),
         ("y ~ 0", "no coefficient"),
     ],
     ids=lambda value: value[:30],

@@ -1,6 +1,8 @@
 """Excel, Parquet, JSON Lines and LIBSVM."""
 
 import io
+import zipfile
+from contextlib import suppress
 from datetime import date, timedelta
 from decimal import Decimal
 
@@ -121,6 +123,62 @@ def test_json_lines_keep_every_digit(read):
 def test_a_damaged_file_gets_its_cause(read, name, contents, message):
     with pytest.raises(InputError, match=message):
         read(contents, name)
+
+
+def test_damage_that_makes_polars_panic_gives_one_plain_message(read, capfd):
+    stream = io.BytesIO()
+    pl.DataFrame({"x": [1.5, None, 2.5]}).write_parquet(stream, compression="uncompressed")
+    whole, messages = stream.getvalue(), []
+    footer = len(whole) - 8 - int.from_bytes(whole[-8:-4], "little")
+    for at in range(footer, footer + 90):
+        try:
+            read(whole[:at] + b"\x7f" + whole[at + 1 :], "a.parquet")
+        except InputError as error:
+            messages.append(str(error))
+    assert messages and "panic" not in (capfd.readouterr().err + "".join(messages)).lower()
+
+
+def test_a_stray_cell_in_the_far_corner_is_named(read):
+    def with_corner(value):
+        stream = io.BytesIO()
+        with xlsxwriter.Workbook(stream) as book:
+            sheet = book.add_worksheet()
+            sheet.write_column(0, 0, ["x", 1, 2])
+            sheet.write("XFD1048576", value, book.add_format({"bold": True}))
+        return stream.getvalue()
+
+    assert read(with_corner(None), "a.xlsx") == {"x": [1, 2]}
+    with pytest.raises(InputError, match="XFD1048576"):
+        read(with_corner(1), "a.xlsx")
+
+
+@pytest.mark.parametrize("name", ["a.csv.zip", "a.xlsx"])
+def test_a_damaged_archive_gives_a_table_or_a_message(read, name):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        archive.writestr("xl/worksheets/sheet1.xml", "x,y\n1,2\n")
+    whole = stream.getvalue()
+    for at in range(len(whole)):
+        with suppress(InputError):
+            assert read(whole[:at] + b"\x61" + whole[at + 1 :], name)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"skip": 10**20}, {"encoding": "undefined"}, {"separator": "\udcff"}, {"missing": "\udcff"}],
+    ids=lambda options: next(iter(options)),
+)
+def test_an_impossible_option_is_named(read, options):
+    with pytest.raises(InputError, match=f"--{next(iter(options))}"):
+        read("x,y\n1,2\n", **options)
+
+
+@pytest.mark.parametrize(
+    ("cell", "text"),
+    [(r'"say \"hi\", then"', 'say "hi", then'), (r'"5\""', '5"'), (r'"C:\"', "C:\\")],
+)
+def test_a_backslash_may_escape_a_quote(read, cell, text):
+    assert read(f'n,x\n1,{cell}\n2,"b"\n')["x"] == [text, "b"]
 
 
 def test_libsvm_with_comments_and_empty_rows(tmp_path):

@@ -17,6 +17,7 @@ from oddsmith.cli.logit import logit
 from oddsmith.cli.monitor import monitor
 from oddsmith.cli.online import online
 from oddsmith.cli.predict import predict
+from oddsmith.cli.process import in_good_order
 from oddsmith.cli.scorecard import scorecard
 from oddsmith.cli.terminal import note
 from oddsmith.errors import InputError
@@ -54,9 +55,13 @@ for command in fit, predict, evaluate, export, logit, scorecard, monitor, online
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake exits 2 with one plain message."""
     try:
-        app(arguments, prog_name="oddsmith")
+        with in_good_order():
+            app(arguments, prog_name="oddsmith")
     except InputError as error:
         note(f"Error: {error}")
+        sys.exit(2)
+    except MemoryError as error:
+        note(f"Error: There is not enough memory. {error}".strip())
         sys.exit(2)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""

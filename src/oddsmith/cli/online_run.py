@@ -1,12 +1,12 @@
 """One run of `online`: learn, show how it goes, keep checkpoints, and tell the result."""
 
-import signal
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from oddsmith.cli.process import on_ending
 from oddsmith.cli.terminal import counted, note, show, show_json
 from oddsmith.errors import InputError, listing
 from oddsmith.model.file import write_model
@@ -26,7 +26,7 @@ _REPORT = "{:>15}  {:>8}  {:>10}  {:>18}  {:>18}"
 
 
 class _Stop(BaseException):
-    """Ctrl-C or SIGTERM, which is how an endless stream ends."""
+    """Ctrl-C or a signal to end, which is how an endless stream ends."""
 
 
 class Run:
@@ -60,6 +60,8 @@ class Run:
                 if self._signal:
                     break
         if not learner.ftrl.validation.rows:
+            if self._signal:
+                raise SystemExit(128 + self._signal)
             cause = self._stream.first_fault or ""
             raise InputError(f"{source} has no rows to learn from. {cause}".strip())
 
@@ -72,11 +74,8 @@ class Run:
             if not self._is_midway:
                 raise _Stop
 
-        with ExitStack() as stack:
-            for number in signal.SIGINT, signal.SIGTERM:
-                stack.callback(signal.signal, number, signal.signal(number, stop))
-            with suppress(_Stop):
-                yield
+        with on_ending(stop), suppress(_Stop):
+            yield
 
     def _learn(self, piece: Piece) -> None:
         learner, every = self._learner, self._checkpoint_every

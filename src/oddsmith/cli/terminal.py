@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -25,7 +25,9 @@ def show(text: str = "") -> None:
 
 
 def note(text: str) -> None:
-    print(printable(text), file=sys.stderr)
+    # That nobody reads the notes is no reason to lose a model.
+    with suppress(BrokenPipeError):
+        print(printable(text), file=sys.stderr)
 
 
 def show_bytes(text: bytes) -> None:

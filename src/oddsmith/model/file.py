@@ -69,6 +69,8 @@ class ModelFile(_Header, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if len(set(self.classes)) < len(self.classes) or len(set(map(type, self.classes))) > 1:
             raise ValueError("`classes` must be different values of one type")
+        if any(type(each) is int and not -(2**63) <= each < 2**64 for each in self.classes):
+            raise ValueError("`classes` must fit in 64 bits")
         n_scores = 1 if len(self.classes) == 2 else len(self.classes)
         if not len(self.coef) == len(self.intercept) == n_scores:
             raise ValueError(f"`coef` and `intercept` must each have length {n_scores}")

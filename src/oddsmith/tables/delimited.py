@@ -23,6 +23,8 @@ from oddsmith.tables.source import LONGEST_LINE, Source
 _HEAD_BYTES = 2**18
 _LINE_END = re.compile(rb"\r\n?|\n")
 _EXCEL_HINT = re.compile(rb'"?sep=([ -~\t])"?[\r\n]')
+_WELL_QUOTED = re.compile(rb'(?:[^"]++|(?<![^,;|\s])"(?:[^"]++|"")*+"(?![^,;|\s]))*+')
+_ESCAPE = re.compile(rb'\\[\\"]')
 
 
 def read_delimited(source: Source) -> Iterator[Cells]:
@@ -39,7 +41,7 @@ def read_delimited(source: Source) -> Iterator[Cells]:
 def open_delimited(source: Source) -> tuple["Parser", Layout, Iterator[bytes]]:
     """Find the separator and the header. The blocks hold the text that follows."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
-    blocks = source.blocks(quoted=True)
+    blocks = map(_with_doubled_quotes, source.blocks(quoted=True))
     first = next(blocks, b"")
     if 4 * first.count(0, 0, 200) > len(first[:200]):
         raise InputError(
@@ -56,6 +58,14 @@ def open_delimited(source: Source) -> tuple["Parser", Layout, Iterator[bytes]]:
     if separator not in ",\t" and not source.options.separator:
         layout.notes.insert(0, f"Took {separator!r} as the separator.")
     return parser, layout, chain([_after_lines(first, layout.first_line - skip - 1)], blocks)
+
+
+def _with_doubled_quotes(block: bytes) -> bytes:
+    """Spark, MySQL and R's write.table put a backslash before a quote, where CSV doubles it."""
+    if b'\\"' not in block or _WELL_QUOTED.fullmatch(block):
+        return block
+    doubled = _ESCAPE.sub(lambda pair: b'""' if pair[0].endswith(b'"') else pair[0], block)
+    return doubled if _WELL_QUOTED.fullmatch(doubled) else block
 
 
 def _after_lines(block: bytes, count: int) -> bytes:

@@ -1,7 +1,13 @@
 """Read one sheet of a workbook."""
 
+import io
 import logging
+import re
+import zipfile
+import zlib
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import fastexcel
@@ -15,17 +21,53 @@ from oddsmith.tables.source import Source
 # fastexcel would print a warning for each empty column.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
+MOST_CELLS = 2**28
+_SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
+_STATED_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^>/]*>')
+
 # Among text, fastexcel writes a number to nine decimal places.
 _MAYBE_ROUNDED = r"^-?(0|[0-9]+\.[0-9]{6,9})$"
 
 
 def read_excel(source: Source) -> Iterator[Cells]:
+    contents = source.whole()
+    if source.start.startswith(b"PK"):
+        _refuse_far_cells(contents, source.name)
     try:
-        cells = _read(fastexcel.read_excel(source.whole()), source)
+        cells = _read(fastexcel.read_excel(contents), source)
     except fastexcel.FastExcelError as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{source.name} cannot be read as a workbook: {cause}") from None
     yield cells
+
+
+def _refuse_far_cells(contents: Path | bytes, name: str) -> None:
+    """fastexcel holds a sheet as one rectangle, and aborts the process if that is too large."""
+    with suppress(zipfile.BadZipFile, zlib.error, RuntimeError), _archive(contents) as archive:
+        for member in filter(_SHEET.fullmatch, archive.namelist()):
+            with archive.open(member) as sheet:
+                text = sheet.read(4096)
+                # The stated size also counts cells that only have a style.
+                if _area(_STATED_CORNER.findall(text)) > MOST_CELLS:
+                    filled = _FILLED_CELL.findall(text + sheet.read())
+                    if _area(filled) > MOST_CELLS:
+                        raise InputError(
+                            f"A sheet of {name} spans over {MOST_CELLS:,} cells, out to "
+                            f"{b''.join(filled[-1]).decode()}. Delete any stray cells beyond the "
+                            "table, or save it as CSV."
+                        )
+
+
+def _archive(contents: Path | bytes) -> zipfile.ZipFile:
+    return zipfile.ZipFile(io.BytesIO(contents) if isinstance(contents, bytes) else contents)
+
+
+def _area(cells: list[tuple[bytes, bytes]]) -> int:
+    """Of the rectangle from A1 that holds the cells, each given as its letters and its row."""
+    letters = max((each for each, _ in cells), key=lambda each: (len(each), each), default=b"")
+    width = sum(26**place * (letter - ord("@")) for place, letter in enumerate(letters[::-1]))
+    return width * max((int(row) for _, row in cells), default=0)
 
 
 def _read(book: fastexcel.ExcelReader, source: Source) -> Cells:
@@ -47,6 +89,8 @@ def _read(book: fastexcel.ExcelReader, source: Source) -> Cells:
 def _chosen_sheet(book: fastexcel.ExcelReader, source: Source) -> tuple[str, list[Row]]:
     """The sheet asked for, or else the first that holds a table, with its first rows."""
     names, asked = book.sheet_names, source.options.sheet
+    if not names:
+        raise InputError(f"{source.name} has no sheets.")
     if asked is not None:
         by_number = {str(number): name for number, name in enumerate(names, 1)}
         known = by_number | {name.casefold(): name for name in names}

@@ -8,6 +8,7 @@ from oddsmith.errors import InputError, unknown_name
 
 FORMATS = ("csv", "tsv", "excel", "parquet", "jsonl", "libsvm", "vw")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
+_MOST_SKIPPED = 10**9
 _CHOICES = {"format": FORMATS, "decimal": (".", ","), "dates": ("dmy", "mdy", "ymd")}
 _FORMATS_WITH = {
     "sheet": ("excel",),
@@ -45,10 +46,15 @@ class FileOptions:
             self.separator = _separator(self.separator)
         if self.encoding is not None:
             self.encoding = _encoding(self.encoding)
-        if self.skip is not None and self.skip < 0:
-            raise InputError("--skip is a number of lines, so it cannot be negative.")
+        if self.skip is not None and not 0 <= self.skip <= _MOST_SKIPPED:
+            raise InputError(
+                f"--skip is a number of lines, so it cannot be negative or above {_MOST_SKIPPED:,}."
+            )
         words = [self.missing] if isinstance(self.missing, str) else self.missing
         self.missing = tuple(str(word).strip() for word in words)
+        for word in self.missing:
+            if word != word.encode(errors="replace").decode():
+                raise InputError(f"--missing takes UTF-8 text, not {word!a}.")
 
     def check_apply_to(self, format: str, source: str) -> None:
         for name, formats in _FORMATS_WITH.items():
@@ -58,7 +64,7 @@ class FileOptions:
 
 def _separator(given: str) -> str:
     separator = _SEPARATOR_NAMES.get(given.lower(), given)
-    if len(separator.encode()) != 1 or separator in '"\r\n':
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
         raise InputError(f"--separator takes one character, 'tab' or 'space', not {given!r}.")
     return separator
 
@@ -66,6 +72,6 @@ def _separator(given: str) -> str:
 def _encoding(given: str) -> str:
     try:
         "".encode(given)
-    except LookupError:
+    except (LookupError, ValueError):
         raise unknown_name("--encoding", given, ("utf-8", "utf-16", "cp1252", "latin-1")) from None
     return codecs.lookup(given).name

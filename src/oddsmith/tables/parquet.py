@@ -12,15 +12,19 @@ from oddsmith.errors import InputError, listing
 from oddsmith.files import FilePath
 from oddsmith.tables.cells import Cells, counting
 from oddsmith.tables.options import FileOptions
+from oddsmith.tables.panics import hushing_panics
 from oddsmith.tables.source import Source
 
 _BLOCK_CELLS = 2**22
+# The most rows that common writers put in a group.
+_ROW_GROUP = 2**20
 _NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
 
 
 def read_parquet(source: Source) -> Iterator[Cells]:
     with _as_parquet(source.name):
-        yield from _blocks(_scan(source.whole()), source.name, 1, source.most_bytes)
+        file = source.whole()
+        yield from _blocks(_scan(file), file, source.name, 1, source.most_bytes)
 
 
 def read_parquet_files(
@@ -42,7 +46,7 @@ def read_parquet_files(
         schema, first = pl.concat(empties, how="diagonal_relaxed").schema, 1
     for file, scan in zip(files, scans, strict=True):
         with _as_parquet(str(file)):
-            for cells in _blocks(scan.cast(schema), name, first, most_bytes):
+            for cells in _blocks(scan.cast(schema), file, name, first, most_bytes):
                 first += cells.frame.height
                 columns = list(map(cells.frame.get_column, schema))
                 yield Cells(pl.DataFrame(columns), cells.lines, name, cells.line_word)
@@ -63,18 +67,33 @@ def _with_folders(scan: pl.LazyFrame, file: Path, given: Path) -> pl.LazyFrame:
     )
 
 
-def _blocks(scan: pl.LazyFrame, name: str, first: int, most_bytes: int) -> Iterator[Cells]:
-    total = scan.select(pl.len()).collect().item()
-    step = min(_BLOCK_CELLS, most_bytes // 4) // max(len(scan.collect_schema()), 1) + 1
+def _blocks(
+    scan: pl.LazyFrame, file: Path | bytes, name: str, first: int, most_bytes: int
+) -> Iterator[Cells]:
+    total, width = _collected(scan.select(pl.len())).item(), max(len(scan.collect_schema()), 1)
+    step = min(_BLOCK_CELLS, most_bytes // 4) // width + 1
+    # Polars fetches a slice's whole row group, so a large one is read a few columns at a time.
+    size = len(file) if isinstance(file, bytes) else file.stat().st_size
+    group_size = size * min(_ROW_GROUP / max(total, 1), 1)
+    count = max(int(width * 8 * most_bytes / group_size), 1)
+    runs = [range(at, min(at + count, width)) for at in range(0, width, count)]
+    scans = [scan.select(pl.nth(run)) for run in runs] if len(runs) > 1 else [scan]
     for start in range(0, max(total, 1), step):
-        frame = scan.slice(start, step).collect()
+        frame = pl.concat([_collected(each.slice(start, step)) for each in scans], how="horizontal")
         yield Cells(frame, counting(first + start, frame.height), name, "row")
+
+
+def _collected(scan: pl.LazyFrame) -> pl.DataFrame:
+    with hushing_panics():
+        return scan.collect()
 
 
 @contextmanager
 def _as_parquet(name: str) -> Iterator[None]:
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+    except pl.exceptions.PanicException:
+        raise InputError(f"{name} cannot be read as Parquet: it is damaged.") from None
+    except pl.exceptions.PolarsError as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{name} cannot be read as Parquet: {cause}") from None

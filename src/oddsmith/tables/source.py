@@ -1,6 +1,7 @@
 """Open a file or standard input, unpack it, tell its format and cut its text into blocks."""
 
 import codecs
+import errno
 import io
 import os
 import re
@@ -50,7 +51,6 @@ class Source:
     rest: IO[bytes]
     path: Path | None
     """Set only where a library can open the same bytes by itself."""
-    block_bytes: int | None = None
     is_live: bool = False
     """Whether to hand on what has arrived, and not wait for a whole block."""
     most_bytes: int = 2**30
@@ -89,12 +89,13 @@ class Source:
         return bytes(first), arrived
 
     def _whole_chunks(self) -> tuple[bytes, Iterator[bytes]]:
-        size = min(self.block_bytes or BLOCK_BYTES, self.most_bytes)
+        # A cell takes 16 bytes however short it is, so a block of short ones must be smaller.
+        n_cells = sum(map(self.start.count, b",;\t| \n")) + 1
+        most = int(self.most_bytes * min(len(self.start) / n_cells / 5, 1)) + 1
+        size = min(BLOCK_BYTES, most)
         first = self.start + self.rest.read(size)
         # Each column of each block has a fixed cost, so long lines get larger blocks.
-        growth = min(
-            _BLOCK_LINES // (first.count(b"\n") + 1), _MOST_GROWTH, self.most_bytes // size - 1
-        )
+        growth = min(_BLOCK_LINES // (first.count(b"\n") + 1), _MOST_GROWTH, most // size - 1)
         first += self.rest.read(growth * size)
         return first, iter(lambda: self.rest.read((1 + growth) * size), b"")
 
@@ -134,23 +135,31 @@ def opened(path: FilePath, options: FileOptions) -> Iterator[Source]:
         except UnicodeError as error:
             raise _not_text(name, options, error) from None
         except (EOFError, zlib.error, LZMAError, zipfile.BadZipFile, OSError) as error:
-            if getattr(error, "errno", None):
+            # A damaged zip file can send a seek to before its start.
+            if getattr(error, "errno", None) not in (None, errno.EINVAL):
                 raise
             raise InputError(f"{name} is damaged or cut short: {error}") from None
 
 
 def _unpacked(raw: IO[bytes], name: str, stack: ExitStack) -> IO[bytes]:
     if name.lower().endswith(".zip"):
-        archive = stack.enter_context(zipfile.ZipFile(raw))
-        members = [each for each in archive.namelist() if not re.search("^__MACOSX|/$", each)]
-        if len(members) != 1:
-            raise InputError(f"{name} must hold one file, not {listing(members) or 'none'}.")
-        return stack.enter_context(archive.open(members[0]))
+        try:
+            archive = stack.enter_context(zipfile.ZipFile(raw))
+            return stack.enter_context(archive.open(_only_member(archive, name)))
+        except RuntimeError as error:  # A password, or a method such as Deflate64.
+            raise InputError(f"{name} cannot be unpacked: {error}. Unzip it first.") from None
     magic = raw.peek(8) if isinstance(raw, io.BufferedReader) else b""
     for pattern, module in _PACKERS.items():
         if re.match(pattern, magic):
             return stack.enter_context(import_module(module).open(raw))
     return raw
+
+
+def _only_member(archive: zipfile.ZipFile, name: str) -> str:
+    members = [each for each in archive.namelist() if not re.search("^__MACOSX|/$", each)]
+    if len(members) != 1:
+        raise InputError(f"{name} must hold one file, not {listing(members) or 'none'}.")
+    return members[0]
 
 
 def _format(name: str, start: bytes) -> str:

@@ -209,6 +209,8 @@ def _expand(
         raise marked(
             f"The formula is broken. {message}", text, max(place.find("⧛"), start)
         ) from None
+    except AttributeError:  # As formulaic meets `(]`.
+        raise marked("The formula's brackets do not match.", text, start) from None
     except (TypeError, StopIteration, SyntaxError):
         raise marked("An operator in the formula has nothing to work on.", text, start) from None
     for factor in (factor for term in terms for factor in term.factors):
