@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt
 KERNELS := $(wildcard src/oddsmith/kernels/*.py)
 
-.PHONY: demo test lint docs drop-in schema constraints
+.PHONY: demo test lint docs drop-in gpu schema constraints
 
 demo: .venv/installed
 	$(BIN)/oddsmith fit examples/german_credit.csv --target risk --event bad -o .venv/model.json
@@ -24,6 +24,11 @@ docs: .venv/installed-dev
 drop-in: .venv/installed-dev
 	PYTHONPATH=tests $(BIN)/pytest -q -c /dev/null -p drop_in -p no:cacheprovider -W ignore \
 		--pyargs sklearn.linear_model.tests.test_logistic
+
+# It installs nothing: run it with a Python whose PyTorch or CuPy suits the card.
+gpu:
+	PYTHONPATH=src $(PYTHON) -m pytest -q --noconftest tests/scale/test_arrays.py
+	PYTHONPATH=src $(PYTHON) -m benchmarks.gpu
 
 schema: .venv/installed
 	$(BIN)/python -c 'import json, oddsmith.model.file as f; print(json.dumps(f.schema(), indent=2))' \

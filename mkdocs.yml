@@ -23,6 +23,7 @@ nav:
       - files.md
       - evaluation.md
       - production.md
+      - scale.md
       - scorecards.md
       - online.md
       - learn.md

@@ -105,9 +105,8 @@ class LogisticRegression(BaseLogistic):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit to an array, a SciPy sparse matrix, or a pandas, Polars or Arrow frame.
 
-        X may also be a Dask collection, a Polars LazyFrame, or an array on a GPU: see
-        docs/scale.md. `offset` is added to the scores: one per row, or (rows, classes) with more
-        than two.
+        X may also be a Dask collection, a Polars LazyFrame, or a PyTorch or CuPy array.
+        `offset` is added to the scores: one per row, or (rows, classes) with more than two.
         """
         check_arguments(type(self).__name__, vars(self))
         C, l1_ratio = self._strength()
