@@ -75,7 +75,7 @@ def _blocks(
     # Polars fetches a slice's whole row group, so a large one is read a few columns at a time.
     size = len(file) if isinstance(file, bytes) else file.stat().st_size
     group_size = size * min(_ROW_GROUP / max(total, 1), 1)
-    count = max(int(width * 8 * most_bytes / group_size), 1)
+    count = max(int(width * 3 * most_bytes / group_size), 1)
     runs = [range(at, min(at + count, width)) for at in range(0, width, count)]
     scans = [scan.select(pl.nth(run)) for run in runs] if len(runs) > 1 else [scan]
     for start in range(0, max(total, 1), step):
