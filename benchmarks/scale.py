@@ -1,6 +1,6 @@
 """Fits from disk against the same command in memory, and on Dask against dask-ml.
 
-    python -m benchmarks.scale [disk] [dask]
+    python -m benchmarks.scale [csv] [parquet] [dask]
 
 dask-ml is no dependency: install it beside `oddsmith[dask]` to time it.
 """
@@ -21,7 +21,7 @@ from benchmarks.problems import correlated, labels
 from benchmarks.timing import best_time, duration, print_table, run_process
 
 ROWS, BUDGET = 2_400_000, 100
-SHAPES = [(2_000_000, 50, 8), (1_000_000, 200, 8)]
+SHAPES = [(2_000_000, 50, 8), (500_000, 200, 8)]
 LADDERS = {"newton": (1, 2, 3, 4, 6), "lbfgs": (8, 11, 14, 18, 24, 32, 50), "admm": (1, 2, 4, 8)}
 COMMAND = Path(sys.executable).with_name("oddsmith")
 
@@ -45,10 +45,12 @@ def orders(n_rows):
     return frame.with_columns(gappy).sort("y", "time")
 
 
-def write_files(folder):
+def write_files(folder, kind):
     frame = orders(ROWS)
-    frame.write_csv(folder / "orders.csv")
     frame.gather_every(200).write_csv(folder / "few.csv")
+    if kind == "csv":
+        frame.write_csv(folder / "orders")
+        return
     (folder / "orders").mkdir()
     for number, part in enumerate(frame.iter_slices(ROWS // 8)):
         part.write_parquet(folder / "orders" / f"{number}.parquet")
@@ -73,21 +75,19 @@ def objective_gap(frame, ours, known):
     return values[0] / values[1] - 1
 
 
-def disk():
+def disk(kind):
     limit, runs = ["--memory", f"{BUDGET}MB"], []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         # A child starts from its parent's peak memory, so this process holds no rows until the end.
-        run_process([sys.executable, "-m", "benchmarks.scale", "write", folder])
+        run_process([sys.executable, "-m", "benchmarks.scale", "write", folder, kind])
         start_up = min(fit_command(folder / "few.csv", "few")[0].megabytes for _ in range(2))
-        size = (folder / "orders.csv").stat().st_size / 1e6
-        for title, data, options in [
-            (f"{size:.0f} MB of CSV, C tuned", "orders.csv", []),
-            (f"{size:.0f} MB of CSV, `-C 1`", "orders.csv", ["-C", "1"]),
-            ("The same in 8 Parquet files, `-C 1`", "orders", ["-C", "1"]),
-        ]:
-            whole = fit_command(folder / data, f"whole{len(runs)}", *options)
-            runs.append((title, whole, fit_command(folder / data, len(runs), *options, *limit)))
+        data = folder / "orders"
+        size = sum(each.stat().st_size for each in [data, *data.glob("*")]) / 1e6
+        for penalty, options in ("C tuned", []), ("`-C 1`", ["-C", "1"]):
+            whole = fit_command(data, f"whole{len(runs)}", *options)
+            title = f"{size:.0f} MB of {'CSV' if kind == 'csv' else 'Parquet'}, {penalty}"
+            runs.append((title, whole, fit_command(data, len(runs), *options, *limit)))
         frame = orders(ROWS)
         rows = [
             [
@@ -106,10 +106,11 @@ def disk():
     print_table(["Data", "In memory", f"`{' '.join(limit)}`", "Passes", "Ratio", "Gap"], rows)
 
 
-def peer_fits(blocks, targets, best_value, value_of, patience):
+def peer_fits(blocks, targets, best_value, value_of):
     """For each of dask-ml's solvers, the fewest iterations that get within 1e-6 of the best."""
     from dask_ml.linear_model import LogisticRegression
 
+    patience = np.inf
     for solver, ladder in LADDERS.items():
         for max_iter in ladder:
             peer = LogisticRegression(solver=solver, max_iter=max_iter, tol=1e-12)
@@ -127,6 +128,8 @@ def peer_fits(blocks, targets, best_value, value_of, patience):
             f"{solver}: {max_iter} iterations, {duration(seconds)}, gap {gap:.0e}", file=sys.stderr
         )
         if gap < 1e-6:
+            # A solver that is already slower than this, and not yet there, cannot be the best.
+            patience = min(patience, seconds)
             yield seconds, f"{solver}, {max_iter} iterations"
 
 
@@ -151,7 +154,7 @@ def on_dask(n_rows, width, n_blocks):
     with mock.patch("oddsmith.rows.on_dask.Tally", return_value=(tally := Tally())):
         model.fit(blocks, targets)
     seconds, _ = best_time(lambda: model.fit(blocks, targets), repeats=3)
-    theirs, solver = min(peer_fits(blocks, targets, best_value, value_of, 10 * seconds))
+    theirs, solver = min(peer_fits(blocks, targets, best_value, value_of))
     gap = value_of(model.coef_, model.intercept_) / best_value - 1
     title = f"{n_rows:,} x {width}, {n_blocks} blocks"
     ratio = f"{theirs / seconds:.1f}x"
@@ -170,7 +173,7 @@ def dask():
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["write"]:
-        write_files(Path(sys.argv[2]))
+        write_files(Path(sys.argv[2]), sys.argv[3])
     else:
-        for name in sys.argv[1:] or ["disk", "dask"]:
-            {"disk": disk, "dask": dask}[name]()
+        for name in sys.argv[1:] or ["csv", "parquet", "dask"]:
+            dask() if name == "dask" else disk(name)

@@ -79,8 +79,7 @@ class Part:
         except InputError as error:
             return error
         counts = np.bincount(labels if weights is None else labels[weights > 0], None, len(classes))
-        first_rows = np.full(len(classes), len(labels))
-        np.minimum.at(first_rows, labels, np.arange(len(labels)))
+        first_rows = np.array([(labels == place).argmax() for place in range(len(classes))])
         return Report(columns.n_rows, label_name(self.y), classes, counts, first_rows), survey
 
     def dense_rows(self, encoder: Encoder, first_row: int, rows: IntArray) -> Array:

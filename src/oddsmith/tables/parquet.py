@@ -71,7 +71,7 @@ def _blocks(
     scan: pl.LazyFrame, file: Path | bytes, name: str, first: int, most_bytes: int
 ) -> Iterator[Cells]:
     total, width = _collected(scan.select(pl.len())).item(), max(len(scan.collect_schema()), 1)
-    step = min(_BLOCK_CELLS, most_bytes // 4) // width + 1
+    step = min(_BLOCK_CELLS, most_bytes // 3) // width + 1
     # Polars fetches a slice's whole row group, so a large one is read a few columns at a time.
     size = len(file) if isinstance(file, bytes) else file.stat().st_size
     group_size = size * min(_ROW_GROUP / max(total, 1), 1)
