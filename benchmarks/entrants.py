@@ -181,4 +181,5 @@ def peers_for(task, n_classes, width):
     unable += ("newton-cholesky",) if width * (n_classes if n_classes > 2 else 1) > 5_000 else ()
     names = [name for name in names if not name.endswith(unable)]
     slower = "scikit" if task["l1_ratio"] else "cholesky" if width > 150 or n_classes > 2 else "sag"
-    return sorted(names, key=lambda name: slower in name)
+    first = "liblinear" if width > 5_000 else "glum" if task["l1_ratio"] else "intelex lbfgs"
+    return sorted(names, key=lambda name: (name != first, slower in name))
