@@ -73,8 +73,10 @@ def _ratio_scale(axes: Axes, low: float, high: float) -> None:
     spare = max((high / low) ** 0.06, 1.001)
     axes.set(xscale="log", xlim=(low / spare, high * spare))
     axes.xaxis.set_minor_locator(NullLocator())
-    marks = [1.0] if high / low > 300 else [1.0, 2.0, 5.0]
-    axes.xaxis.set_major_locator(LogLocator(subs=marks) if high / low > 8 else MaxNLocator(5))
+    span = high / low
+    marks = [1.0] if span > 300 else [1, 2, 5] if span > 12 else [1, 1.5, 2, 3, 5, 7]
+    evenly = MaxNLocator(5, steps=[1, 2, 5, 10])  # These steps always put a mark at 1.
+    axes.xaxis.set_major_locator(LogLocator(subs=marks) if span > 3 else evenly)
     axes.xaxis.set_major_formatter("{x:g}")
 
 
