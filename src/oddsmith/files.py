@@ -36,7 +36,7 @@ def check_output(path: FilePath, inputs: Iterable[FilePath] = ()) -> None:
         raise InputError(f"Cannot write {target}: it is a folder.")
     if not target.parent.is_dir():
         raise InputError(f"Cannot write {target}: there is no folder {target.parent}.")
-    files = (Path(file) for each in inputs for file in files_in(each) or [each])
+    files = (file for each in inputs for file in files_in(each) or [Path(each)])
     if target.exists() and any(each.exists() and target.samefile(each) for each in files):
         raise InputError(f"Cannot write {target}: it is also an input. Choose another name.")
 

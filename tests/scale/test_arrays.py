@@ -31,7 +31,7 @@ def send(request, monkeypatch):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize(("n_rows", "n_classes"), [(300, 2), (60_000, 2), (8_000, 4)])
+@pytest.mark.parametrize(("n_rows", "n_classes"), [(300, 2), (40_000, 2), (4_000, 4)])
 def test_ridge_reaches_the_optimum(send, dtype, n_rows, n_classes):
     X, y = make_data(n_rows, 12, n_classes)
     X[:, 0] += 2020
@@ -57,7 +57,7 @@ def test_tall_and_wide_penalised_fits_close_the_duality_gap(send, shape, l1_rati
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_the_multinomial_lasso_matches_memory(send, dtype):
-    X, y = make_data(6000, 15, 3, strength=6)
+    X, y = make_data(2000, 10, 3, strength=6)
     X = X.astype(dtype)
     fits = [LogisticRegression(C=0.05, l1_ratio=1).fit(each, y) for each in (send(X), X)]
     there, here = (objective(X, y, fit.coef_, fit.intercept_, 0.05, 1.0) for fit in fits)

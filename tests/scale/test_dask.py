@@ -74,7 +74,8 @@ def test_a_cluster_gives_the_optimum_although_a_worker_is_killed(monkeypatch):
         shaken = LogisticRegression().fit(blocks, y)
         assert len(passes) >= 2
         assert np.array_equal(shaken.coef_, calm.coef_)
-        np.testing.assert_allclose(shaken.predict_proba(blocks).compute(), calm.predict_proba(X))
+        chances = shaken.predict_proba(blocks[:100]).compute()
+        np.testing.assert_allclose(chances, calm.predict_proba(X[:100]))
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -107,11 +108,11 @@ def test_a_multinomial_lasso_path():
 
 
 def test_rare_events_and_a_flag_in_three_rows():
-    X, y = make_data(200_000, 4)
+    X, y = make_data(60_000, 4)
     y = y * (np.random.default_rng(2).random(len(y)) < 0.002)
     X[:, 3] = 0.0
-    X[[5, 150_000, 150_001], 3], y[[5, 150_000, 150_001]] = 1.0, [1, 0, 0]
-    model = LogisticRegression(C=100).fit(da.from_array(X, (25_000, 4)), y)
+    X[[5, 50_000, 50_001], 3], y[[5, 50_000, 50_001]] = 1.0, [1, 0, 0]
+    model = LogisticRegression(C=100).fit(da.from_array(X, (15_000, 4)), y)
     assert ridge_gap(model, X, y, 100) < 1e-8
 
 

@@ -109,7 +109,7 @@ class _Spooler:
         self._readings = {name: column.reading for name, column in self._columns.items()}
         if self._cells.sparse:
             width = max(self._end - self._base, 0)
-            self._readings[FEATURES] = Reading("sparse", base=self._base, width=width)
+            self._readings[FEATURES] = Reading("sparse", base=1 if self._base else 0, width=width)
         tables = kept.viewed(self._table)
         (first,) = tables.some({0: lambda table: table.keeping(table.cells.lines < 0)})
         remarks = columns_by_remark({name: each.remarks for name, each in self._columns.items()})
