@@ -20,7 +20,7 @@ class Fitted(ABC):
 
     def scorer(self) -> "Scorer":
         """A function from one raw record, as a dict, to its probability. Threads can share it."""
-        from oddsmith.export.card_scorer import scorer_for
+        from oddsmith.export.scorers import scorer_for
 
         return scorer_for(self._fitted_model())
 

@@ -102,6 +102,15 @@ def test_each_dialect_parses_as_one_query_with_the_users_text_intact(dialect, cl
     assert level in {each.name for each in query.find_all(exp.Literal, exp.National)}
 
 
+@pytest.mark.parametrize("dialect", sorted(set(DIALECTS) - {"sqlite", "mysql", "tsql"}))
+def test_each_engine_that_can_store_nan_takes_it_as_missing(dialect):
+    assert "nan" in to_sql(SIMPLE, dialect=dialect).lower()
+
+
+def test_a_category_is_never_taken_for_a_spark_variable():
+    assert "${" not in to_sql(model_of([Category("c", ("${env:HOME}",))]), dialect="spark")
+
+
 @pytest.mark.parametrize(
     ("model", "options", "message"),
     [
@@ -116,6 +125,7 @@ def test_each_dialect_parses_as_one_query_with_the_users_text_intact(dialect, cl
             "apart",
         ),
         (model_of([Category("c", ("a\0b",))]), {}, "NUL"),
+        (model_of([Number("${x}")]), {"dialect": "spark"}, "for a variable"),
         (
             model_of([Number("day")], readings={"day": Reading("date")}),
             {"dialect": "mysql"},

@@ -10,10 +10,6 @@ from oddsmith.export.scorer import Scorer
 from oddsmith.model.model import Model
 
 
-def scorer_for(model: Model) -> Scorer:
-    return CardScorer(model) if card_terms(model.encoder.terms) else Scorer(model)
-
-
 class CardScorer(Scorer):
     def __init__(self, model: Model) -> None:
         super().__init__(model)

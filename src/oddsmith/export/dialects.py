@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from oddsmith.errors import unknown_name
 
 _LIKE_A_DATE = "{text} LIKE '____-__-__%'"
+_NAN_EQUALS_ITSELF = "NULLIF({double}, CAST('NaN' AS DOUBLE))"
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,8 @@ class Dialect:
     """A double, or NULL for whatever means missing."""
     exact_text: str = "{text}"
     """Text that is compared character by character, whatever the column's collation."""
+    truth: str = "CASE LOWER({text}) WHEN 'true' THEN 1e0 WHEN 'false' THEN 0e0 ELSE {number} END"
+    """1 or 0 from a boolean, or from `number`. Redshift cannot cast a boolean to text."""
     date: str | None = None
     """Days since 1970 from a date, a timestamp, ISO text or `number`, the days themselves."""
     fence: str = ""
@@ -27,6 +30,8 @@ class Dialect:
     """In bytes, where longer names are cut short in silence."""
     minds_case: bool = False
     """Whether "a" and "A" can be different columns."""
+    fills_variables: bool = False
+    """Whether `${name}` is replaced before the query is parsed, even within quotes."""
     has_booleans: bool = True
     text_prefix: str = ""
 
@@ -74,10 +79,23 @@ _DIALECTS = [
         has_booleans=False,
         text_prefix="N",
     ),
-    Dialect("clickhouse", minds_case=True),
-    Dialect("snowflake", minds_case=True),
-    *map(Dialect, ("athena", "bigquery", "databricks", "hive", "presto", "redshift")),
-    *map(Dialect, ("spark", "trino")),
+    Dialect("clickhouse", number="IF(isNaN({double}), NULL, {double})", minds_case=True),
+    Dialect("snowflake", number=_NAN_EQUALS_ITSELF, minds_case=True),
+    Dialect(
+        "redshift",
+        number="NULLIF({double}, CAST('NaN' AS DOUBLE PRECISION))",
+        truth="CAST(CAST({x} AS INTEGER) AS DOUBLE PRECISION)",
+        most_columns=1600,
+        longest_name=127,
+    ),
+    *(
+        Dialect(name, number="IF(IS_NAN({double}), NULL, {double})")
+        for name in ("athena", "bigquery", "presto", "trino")
+    ),
+    *(
+        Dialect(name, number=_NAN_EQUALS_ITSELF, fills_variables=True)
+        for name in ("databricks", "hive", "spark")
+    ),
 ]
 DIALECTS = {dialect.name: dialect for dialect in _DIALECTS}
 

@@ -16,20 +16,11 @@ from oddsmith.export.evaluating import Evaluator, evaluator, inputs_of
 from oddsmith.export.recipe import Input, Lookup, Part, Recipe, Slope, pick
 from oddsmith.export.record_hashing import RecordHasher, hasher_of
 from oddsmith.export.records import as_record, read_number
-from oddsmith.files import FilePath
-from oddsmith.model.file import read_model
 from oddsmith.model.model import Model
 
 _MOST_REMEMBERED = 10_000
 # With more keys than this, it is quicker to go through those that a record has.
 _MOST_OPTIONAL = 200
-
-
-def load_scorer(path: FilePath) -> "Scorer":
-    """Read any model file as a Scorer, without importing scikit-learn or Numba."""
-    from oddsmith.export.card_scorer import scorer_for
-
-    return scorer_for(read_model(path).model)
 
 
 class Scorer:

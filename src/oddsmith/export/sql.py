@@ -94,6 +94,8 @@ class _Writer:
     def name(self, name: str) -> str:
         if not name:
             raise InputError("Cannot export to SQL with a column or table whose name is empty.")
+        if self.dialect.fills_variables and "${" in name:
+            raise InputError(f"{self.dialect.name} would take the name {name!r} for a variable.")
         return self._sql(exp.to_identifier(name, quoted=True))
 
     def added(self, name: str) -> str:
@@ -105,7 +107,8 @@ class _Writer:
 
     def literal(self, value: Any) -> str:
         if isinstance(value, str):
-            return self.dialect.text_prefix + self._sql(exp.Literal.string(value))
+            text = self.dialect.text_prefix + self._sql(exp.Literal.string(value))
+            return text.replace("${", r"\u0024{") if self.dialect.fills_variables else text
         if isinstance(value, int):
             return str(value if self.dialect.has_booleans else int(value)).upper()
         if isnan(value):
@@ -131,8 +134,7 @@ class _Writer:
         if column.kind == "text":
             return self.dialect.exact_text.format(x=value, text=text)
         if column.kind == "boolean":
-            truths = "WHEN 'true' THEN 1e0 WHEN 'false' THEN 0e0"
-            return f"CASE LOWER({text}) {truths} ELSE {self._number(text, column)} END"
+            return self.dialect.truth.format(x=value, text=text, number=self._number(text, column))
         if column.kind == "date":
             if self.dialect.date is None:
                 raise Part(column.name, column).refusal(
