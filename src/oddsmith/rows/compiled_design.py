@@ -58,12 +58,13 @@ class CompiledDesign(Design):
     def evaluate(self, coef: FloatArray, targets: Targets) -> Evaluation:
         n_classes = targets.n_classes
         scores = np.empty((len(coef), self.n_rows), self._product_type(n_classes))
+        slopes = np.ascontiguousarray(coef) if n_classes == 2 else self._laid_out(coef)
         arguments = (
             *self._storage,
             targets.labels,
             NO_WEIGHTS if targets.weights is None else targets.weights,
             NO_OFFSET if targets.offset is None else targets.offset,
-            np.ascontiguousarray(coef) if n_classes == 2 else self._laid_out(coef),
+            slopes,
         )
         tile_rows, call_rows = self._tile_rows(n_classes), CALL_SIZE // self._row_size // len(coef)
 
@@ -78,7 +79,7 @@ class CompiledDesign(Design):
             return run(passes.binary_pass, gradient, begin, end), gradient
 
         def softmax(begin: int, end: int) -> tuple[Any, ...]:
-            shapes = (n_classes, self.matrix.n_dense), arguments[-1][1].shape, n_classes
+            shapes = (n_classes, self.matrix.n_dense), np.shape(slopes[1]), n_classes
             sums = tuple(map(np.zeros, shapes))
             return run(passes.softmax_pass, sums, begin, end), *sums
 
