@@ -71,7 +71,12 @@ _DIALECTS = [
         longest_name=63,
         minds_case=True,
     ),
-    Dialect("mysql", exact_text="CAST({text} AS BINARY)", most_columns=4096),
+    Dialect(
+        "mysql",
+        exact_text="CAST({text} AS BINARY)",
+        fence="LIMIT 18446744073709551615",
+        most_columns=4096,
+    ),
     Dialect(
         "tsql",
         exact_text="CAST({x} AS NVARCHAR(MAX)) COLLATE Latin1_General_BIN2",
