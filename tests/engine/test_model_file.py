@@ -62,6 +62,14 @@ def test_labels_keep_their_type(spell, tmp_path):
     assert type(oddsmith.load(tmp_path / "m.json").predict(X).tolist()[0]) is spell
 
 
+def test_a_class_beyond_64_bits_is_refused(saved, tmp_path):
+    (tmp_path / "m.json").write_text(
+        json.dumps(json.loads(saved.read_text()) | {"classes": [0, 10**30]})
+    )
+    with pytest.raises(oddsmith.InputError, match="64 bits"):
+        oddsmith.load(tmp_path / "m.json")
+
+
 def test_the_published_schema_is_current():
     assert schema() == SCHEMA, "Rewrite it with `make schema`."
 

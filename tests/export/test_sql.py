@@ -115,6 +115,7 @@ def test_a_category_is_never_taken_for_a_spark_variable():
     ("model", "options", "message"),
     [
         (SIMPLE, {"dialect": "postgress"}, "Did you mean 'postgres'"),
+        (SIMPLE, {"table": "\udcff"}, "not UTF-8"),
         (SIMPLE, {"table": ""}, "name is empty"),
         (model_on(Encoder(2000)), {}, "needs 2,003 columns, and sqlite allows 2,000"),
         (model_on(Encoder(600_000)), {"dialect": "duckdb"}, "limit for SQL is 500,000"),

@@ -1,7 +1,7 @@
 """How a column of a file was read, kept with the model so that scoring reads alike."""
 
 from collections.abc import Iterable
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import msgspec
 
@@ -37,7 +37,7 @@ class Reading(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
 
     base: Literal[0, 1] | None = None
     """LIBSVM: the index of the first feature."""
-    width: int | None = None
+    width: Annotated[int, msgspec.Meta(ge=0, lt=2**31)] | None = None
     """LIBSVM: the number of features."""
 
     def knowing(self, levels: Iterable[str]) -> Self:

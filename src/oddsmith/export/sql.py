@@ -89,6 +89,8 @@ class _Writer:
         sql = self._generator.generate(expression)
         if "\0" in sql:
             raise InputError(f"Cannot export {sql!r} to SQL, which cannot hold a NUL character.")
+        if sql != sql.encode(errors="replace").decode():
+            raise InputError(f"Cannot export {sql!a} to SQL: it is not UTF-8 text.")
         return sql
 
     def name(self, name: str) -> str:

@@ -179,7 +179,8 @@ def damaged(path: FilePath, cause: object) -> InputError:
 def schema() -> dict[str, Any]:
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
-        **msgspec.json.schema(ModelFile),
+        # Defaults that are tuples become lists, as in the published file.
+        **msgspec.json.decode(msgspec.json.encode(msgspec.json.schema(ModelFile))),
     }
 
 
