@@ -17,7 +17,7 @@ from oddsmith.cli.logit import logit
 from oddsmith.cli.monitor import monitor
 from oddsmith.cli.online import online
 from oddsmith.cli.predict import predict
-from oddsmith.cli.process import in_good_order
+from oddsmith.cli.process import in_good_order, seldom_collecting
 from oddsmith.cli.scorecard import scorecard
 from oddsmith.cli.terminal import note
 from oddsmith.errors import InputError
@@ -55,7 +55,7 @@ for command in fit, predict, evaluate, export, logit, scorecard, monitor, online
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake exits 2 with one plain message."""
     try:
-        with in_good_order():
+        with in_good_order(), seldom_collecting():
             app(arguments, prog_name="oddsmith")
     except InputError as error:
         note(f"Error: {error}")

@@ -1,5 +1,7 @@
 """Start and end in good order, whatever the shell has closed and whichever signal arrives."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -20,6 +22,18 @@ def on_ending(handler: Callable[[int, Any], None]) -> Iterator[None]:
             if signal.getsignal(number) != signal.SIG_IGN:
                 stack.callback(signal.signal, number, signal.signal(number, handler))
         yield
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """Searching libraries' objects for cycles, as they load and at exit, slows a short command."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 class _Ending(SystemExit):
