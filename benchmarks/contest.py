@@ -16,6 +16,8 @@ from benchmarks.entrants import ENTRANTS, folds, weights
 from benchmarks.timing import best_time
 
 ACCURACY = 1e-6
+# Beside this many seconds, a peer gains nothing from a warm-up.
+LONG_FIT = 6
 TOLERANCES = [10 ** (-half / 2) for half in range(2, 25)]
 
 
@@ -67,10 +69,10 @@ def measure(solve, score, accuracy, thread_counts):
     for threads in thread_counts:
         with threadpool_limits(threads):
             once, answers = best_time(lambda: solve(**accuracy), repeats=0)
-            repeats = int(np.clip(0.3 / once, 3, 200))
-            timed.append(
-                min(once, best_time(lambda: solve(**accuracy), repeats=repeats, budget=2)[0])
-            )
+            timed.append(once)
+            if once < LONG_FIT or thread_counts == [None]:
+                repeats = int(np.clip(0.3 / once, 3, 200))
+                timed.append(best_time(lambda: solve(**accuracy), repeats=repeats, budget=2)[0])
     return {"seconds": min(timed), "objectives": score(answers)}
 
 
