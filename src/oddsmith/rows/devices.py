@@ -26,7 +26,9 @@ def to_host(values: Any) -> Any:
         return values
     if hasattr(values, "detach"):
         return values.detach().cpu().numpy()
-    return values.get() if hasattr(values, "get") else np.from_dlpack(values, device="cpu")
+    if hasattr(values, "get"):
+        return values.get()
+    return np.require(np.from_dlpack(values, device="cpu"), requirements="W")
 
 
 def to_device(values: Array, beside: Any, dtype: Any = None) -> Any:
