@@ -57,7 +57,7 @@ def in_good_order() -> Iterator[None]:
     def resend(lost: Any) -> None:
         """Python drops what is raised in a callback from C, and loading a kernel has many."""
         if isinstance(lost.exc_value, _Ending):
-            Timer(0.01, os.kill, (os.getpid(), lost.exc_value.number)).start()
+            Timer(0.25, os.kill, (os.getpid(), lost.exc_value.number)).start()
         else:
             usual(lost)
 
