@@ -88,8 +88,8 @@ def race(name, pythons, skipped):
         problem.title,
         duration(ours["seconds"]),
         peer,
-        duration(theirs),
-        f"{theirs / ours['seconds']:.1f}x",
+        duration(theirs) if times else "",
+        f"{theirs / ours['seconds']:.1f}x" if times else "",
         f"{problem.target:g}x",
         f"{max(gap, 0):.0e}",
     )

@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 Result = TypeVar("Result")
 
 # Waking a thread costs about as much as reading this many numbers.
-WORK_PER_THREAD = 200_000
+WORK_PER_THREAD = 350_000
 
 
 _N_JOBS: ContextVar[int | None] = ContextVar("n_jobs", default=None)
