@@ -26,7 +26,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc"
 @pytest.fixture
 def fit(cli, monkeypatch, tmp_path):
     """Runs the command, with room for only a few hundred rows at a time if it is `on_disk`."""
-    monkeypatch.setattr("oddsmith.cli.fit.LEAST_MEMORY", 0)
+    monkeypatch.setattr("oddsmith.cli.fit.command.LEAST_MEMORY", 0)
 
     def run(data, *options, on_disk=True, memory="600kB"):
         limit = ["--memory", memory] if on_disk else []

@@ -1,1 +1,1 @@
-"""The command line: one file per command, options in and result out."""
+"""The command line: a file or a folder per command, beside what the commands share."""

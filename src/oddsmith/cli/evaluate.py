@@ -12,7 +12,7 @@ from oddsmith.errors import InputError
 from oddsmith.tables.options import FileOptions
 
 if TYPE_CHECKING:
-    from oddsmith.cli.scoring import Labelled
+    from oddsmith.cli.file_scorer import Labelled
     from oddsmith.evaluation import Comparison, Evaluation
     from oddsmith.model.model import Model
     from oddsmith.model.thresholds import Rule
@@ -58,7 +58,7 @@ def evaluate(
     json: options.Json = False,
 ) -> None:
     """Measure a model on labelled rows, and choose its threshold."""
-    from oddsmith.cli.scoring import score_labelled
+    from oddsmith.cli.file_scorer import score_labelled
     from oddsmith.model.comparison import with_classes
     from oddsmith.model.file import read_model, write_model
     from oddsmith.model.thresholds import require_two_classes, with_threshold

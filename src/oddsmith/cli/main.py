@@ -11,14 +11,14 @@ import typer
 from oddsmith import __version__
 from oddsmith.cli.evaluate import evaluate
 from oddsmith.cli.export import export
-from oddsmith.cli.fit import fit
+from oddsmith.cli.fit.command import fit
 from oddsmith.cli.learn import learn
-from oddsmith.cli.logit import logit
-from oddsmith.cli.monitor import monitor
-from oddsmith.cli.online import online
-from oddsmith.cli.predict import predict
+from oddsmith.cli.logit.command import logit
+from oddsmith.cli.monitor.command import monitor
+from oddsmith.cli.online.command import online
+from oddsmith.cli.predict.command import predict
 from oddsmith.cli.process import in_good_order, seldom_collecting
-from oddsmith.cli.scorecard import scorecard
+from oddsmith.cli.scorecard.command import scorecard
 from oddsmith.cli.terminal import note
 from oddsmith.errors import InputError
 

@@ -80,6 +80,17 @@ Threshold = Annotated[
         help="Predict the event where its probability is above P. Default: the model's.",
     ),
 ]
+Date = Annotated[
+    str | None, _option("--date", metavar="COLUMN", help="The column that dates each application.")
+]
+Period = Annotated[
+    str | None,
+    _option(
+        "--period",
+        metavar="NAME",
+        help="With --date, show stability by day, week, month (the default), quarter or year.",
+    ),
+]
 Report = Annotated[
     Path | None, _option("--report", metavar="FILE", help="Also write a report, as one HTML page.")
 ]

@@ -37,7 +37,7 @@ def predict(
     ] = None,
 ) -> None:
     """Add probabilities and predictions to a table's rows, and a scorecard's points."""
-    from oddsmith.cli.predictions import Predictions
+    from oddsmith.cli.predict.added_columns import Predictions
     from oddsmith.model.file import read_model
     from oddsmith.model.thresholds import with_threshold
     from oddsmith.tables.writing import check_writable, csv_text, write_blocks

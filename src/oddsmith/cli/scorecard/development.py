@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from oddsmith.cli.by_column import ByColumn, number_or_text
-from oddsmith.cli.monitoring import file_periods
+from oddsmith.cli.monitor.new_applicants import file_periods
+from oddsmith.cli.scorecard.by_column import ByColumn, number_or_text
 from oddsmith.cli.terminal import progress
 from oddsmith.cli.training import Roles, Training, read_training
 from oddsmith.credit import sheets

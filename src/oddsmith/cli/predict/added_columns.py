@@ -7,8 +7,8 @@ from typing import Any
 import polars as pl
 
 from oddsmith.arrays import FloatArray
-from oddsmith.cli.explaining import explanation
-from oddsmith.cli.scoring import FileScorer
+from oddsmith.cli.file_scorer import FileScorer
+from oddsmith.cli.predict.contributions import explanation
 from oddsmith.credit.points import Placed
 from oddsmith.encoding.bins import USUAL_REASONS, card_terms
 from oddsmith.encoding.encoder import Encoded

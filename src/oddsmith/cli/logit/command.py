@@ -65,7 +65,7 @@ def logit(
     files = {"--output": output, "--save-table": table, "--plot": plot, "--report": report}
     _check_files({flag: path for flag, path in files.items() if path}, data)
 
-    from oddsmith.cli.logit_analysis import Analysis, Request, fit_file
+    from oddsmith.cli.logit.analysis import Analysis, Request, fit_file
     from oddsmith.inference.sample import PerRow
 
     per_row = PerRow(weight, offset, trials, cluster)

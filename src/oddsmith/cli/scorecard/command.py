@@ -10,18 +10,6 @@ from oddsmith.cli.terminal import note, show, show_json
 from oddsmith.errors import InputError
 from oddsmith.tables.options import FileOptions
 
-Date = Annotated[
-    str | None, Option("--date", metavar="COLUMN", help="The column that dates each application.")
-]
-Period = Annotated[
-    str | None,
-    Option(
-        "--period",
-        metavar="NAME",
-        help="With --date, show stability by day, week, month (the default), quarter or year.",
-    ),
-]
-
 
 def _repeated(flag: str, metavar: str, help: str) -> Any:
     return Option(flag, metavar=metavar, help=f"{help} Repeat it for more.")
@@ -102,7 +90,7 @@ def scorecard(
     folds: Annotated[
         int | None, Option(metavar="N", help="The folds to validate in. Default: 5.")
     ] = None,
-    date: Date = None,
+    date: options.Date = None,
     since: Annotated[
         str | None,
         Option(
@@ -110,7 +98,7 @@ def scorecard(
             help="With --date, validate out of time from this day. Default: the latest fifth.",
         ),
     ] = None,
-    period: Period = None,
+    period: options.Period = None,
     report: options.Report = None,
     json: options.Json = False,
 ) -> None:
@@ -121,8 +109,8 @@ def scorecard(
     if date is not None and folds is not None:
         raise InputError("Validate either in --folds or out of time by --date, not both.")
 
-    from oddsmith.cli.by_column import ByColumn
-    from oddsmith.cli.carding import Developed, Testing, flag_of
+    from oddsmith.cli.scorecard.by_column import ByColumn
+    from oddsmith.cli.scorecard.development import Developed, Testing, flag_of
     from oddsmith.cli.training import Roles
     from oddsmith.credit.rules import Rules
 

@@ -53,8 +53,8 @@ def fit(
     budget = None if memory is None else _bytes(memory)
     options.check_outputs(output, report, inputs=[data])
 
-    from oddsmith.cli.fit_hashing import for_hashing
-    from oddsmith.cli.fit_summary import Summary
+    from oddsmith.cli.fit.hashing import for_hashing
+    from oddsmith.cli.fit.summary import Summary
     from oddsmith.cli.training import Roles
     from oddsmith.cli.training_on_disk import read_within
     from oddsmith.rows.budget import available_memory

@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument
 
 from oddsmith.cli import options
-from oddsmith.cli.scorecard import Date, Period
 from oddsmith.cli.terminal import note, show, show_json
 from oddsmith.errors import InputError
 from oddsmith.tables.options import FileOptions
@@ -17,8 +16,8 @@ def monitor(
     card: Annotated[Path, Argument(metavar="CARD", help="A card, as `scorecard` writes.")],
     data: options.Data,
     reading: FileOptions,
-    date: Date = None,
-    period: Period = None,
+    date: options.Date = None,
+    period: options.Period = None,
     weight: options.Weight = None,
     report: options.Report = None,
     json: options.Json = False,
@@ -28,7 +27,7 @@ def monitor(
     if date is None and period:
         raise InputError("--period needs --date, the column of dates.")
 
-    from oddsmith.cli.monitoring import monitor_file, read_card
+    from oddsmith.cli.monitor.new_applicants import monitor_file, read_card
 
     saved = read_card(card)
     stability, notes = monitor_file(saved, data, reading, date, period, weight)

@@ -75,8 +75,8 @@ def online(
         raise InputError("--resume and --checkpoint-every need a model file: add -o model.json.")
 
     with _loading():
-        from oddsmith.cli.online_run import Run
-        from oddsmith.cli.online_start import Request, begin
+        from oddsmith.cli.online.run import Run
+        from oddsmith.cli.online.start import Request, begin
         from oddsmith.online.schema import Roles
         from oddsmith.online.stream import Stream
         from oddsmith.tables.source import opened

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from oddsmith.arrays import BoolArray
-from oddsmith.cli.fit_hashing import Hashing
+from oddsmith.cli.fit.hashing import Hashing
 from oddsmith.cli.terminal import counted, progress, show
 from oddsmith.cli.training import Training
 from oddsmith.encoding.factors import level_text
