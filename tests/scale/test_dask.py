@@ -138,6 +138,44 @@ def test_frames_give_the_model_that_memory_does(options):
     assert there.score(spread, "bought") == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        lambda rows: rows,
+        lambda rows: rows.merge(dd.from_dict({"k": range(50)}, 3), on="k", broadcast=False),
+        lambda rows: rows.set_index("k"),
+    ],
+    ids=["parquet", "merge", "set_index"],
+)
+def test_a_frame_and_its_series_stay_in_line_through_a_query(query, tmp_path):
+    X, y = make_data(3000, 3)
+    names = ["a", "b", "c"]
+    frame = pd.DataFrame(X, columns=names).assign(y=y, k=np.arange(3000) % 50)
+    dd.from_pandas(frame, 12).to_parquet(tmp_path, write_index=False)
+    rows = query(dd.read_parquet(tmp_path))
+    # On threads, a shuffle's rows arrive in any order.
+    with dask.config.set(scheduler="threads", num_workers=4):
+        model = LogisticRegression().fit(rows[names], rows["y"])
+        assert model.score(rows[names], rows["y"]) == (model.predict(frame) == y).mean()
+    assert ridge_gap(model, X, y) < 1e-8
+
+
+def test_labels_are_cut_again_to_match_the_rows(tmp_path):
+    X, y = make_data(1200, 3)
+    frame, uneven = pd.DataFrame(X, columns=["a", "b", "c"]), (100, 700, 200, 200)
+    dd.from_pandas(frame.assign(y=y), 12).to_parquet(tmp_path, write_index=False)
+    stored = dd.read_parquet(tmp_path)
+    for given in [
+        (dd.from_pandas(frame, 4), da.from_array(y, (uneven,))),
+        (da.from_array(X, (uneven, 3)), dd.from_pandas(pd.Series(y), 4)),
+        (stored[["a", "b", "c"]].values, stored["y"]),
+        (dd.from_pandas(frame, 4), pd.Series(y), np.array(1.0)),
+    ]:
+        assert ridge_gap(LogisticRegression().fit(*given), X, y) < 1e-8
+    with pytest.raises(InputError, match="Dask sorted X by its index"):
+        LogisticRegression().fit(dd.from_pandas(frame[::-1], 4), pd.Series(y)[::-1])
+
+
 @pytest.mark.parametrize(("n_classes", "scoring"), [(2, None), (3, "accuracy")])
 def test_cross_validation_has_the_folds_and_scores_of_memory(n_classes, scoring):
     X, y = make_data(1003, 5, n_classes)
