@@ -11,6 +11,7 @@ from oddsmith.encoding.hashing import number_features, text_key, token
 from oddsmith.encoding.namespaces import written_features
 from oddsmith.kernels import scanning
 from oddsmith.online.formats import NO_FIELDS, Delimited, Vw
+from oddsmith.online.recycling import Recycler
 from oddsmith.tables.options import FileOptions
 from oddsmith.tables.source import Source
 from oddsmith.tables.vw import vw_record
@@ -84,3 +85,15 @@ def test_any_vw_line_that_the_kernel_takes_is_read_as_in_python(parts):
         if found:
             _, weight, _, features = vw_record(line.encode(), "here")
             assert found == (written_features(features, ()), float(weight))
+
+
+def test_memory_is_lent_again_only_when_no_view_of_it_is_left():
+    recycler = Recycler()
+    labels, values = recycler.empty([3, 100], ["i1", "f8"])
+    assert not np.shares_memory(labels, values) and values.flags.aligned
+    address, view = values.ctypes.data, values[5:].view(np.uint32)
+    del labels, values
+    others = recycler.empty([3, 100], ["i1", "f8"])
+    assert not np.shares_memory(others[1], view)
+    del view
+    assert recycler.empty([3, 90], ["i1", "f8"])[1].ctypes.data == address

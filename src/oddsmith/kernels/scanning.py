@@ -71,6 +71,14 @@ class Fields(NamedTuple):
     largest_weight: float
 
 
+@ordered_kernel
+def count_lines(text: Array) -> int:
+    count = 0
+    for at in range(len(text)):
+        count += text[at] == LINE_FEED
+    return count
+
+
 @inlined_kernel
 def _joined(first: int, second: int) -> Any:
     return np.uint32(np.uint64(first) * np.uint64(0x85EBCA6B) + np.uint64(second))

@@ -14,8 +14,9 @@ from oddsmith.encoding.namespaces import written_features
 from oddsmith.errors import InputError
 from oddsmith.kernels import scanning
 from oddsmith.kernels.scanning import Fields, Scan
-from oddsmith.kernels.text import LINE_FEED, PADDING
+from oddsmith.kernels.text import PADDING
 from oddsmith.online.faults import Faults
+from oddsmith.online.recycling import Recycler
 from oddsmith.tables import vw
 from oddsmith.tables.cells import Cells
 from oddsmith.tables.delimited import open_delimited
@@ -39,13 +40,19 @@ class Lines(ABC):
     def __init__(self, source: Source, blocks: Iterator[bytes], first_line: int = 1) -> None:
         self.source, self.first_line = source, first_line
         self.blocks = map(_with_line_feeds, filter(None, blocks))
+        self._texts, self._scans = Recycler(), Recycler()
+
+    def release_memory(self) -> None:
+        self._texts.release()
+        self._scans.release()
 
     def scan(self, block: bytes, fields: Fields) -> Scan:
-        padded = b"".join([bytes(PADDING), block, bytes(PADDING)])
-        text = np.frombuffer(padded, np.uint8, len(block), PADDING)
-        n_rows = int(np.count_nonzero(text == LINE_FEED))
+        (padded,) = self._texts.empty([len(block) + 2 * PADDING], ["u1"])
+        text = padded[PADDING:-PADDING]
+        padded[:PADDING], text[:], padded[-PADDING:] = 0, np.frombuffer(block, np.uint8), 0
+        n_rows = scanning.count_lines(text)
         sizes = [n_rows + 1] * 5 + [self._most_features(len(block), n_rows, fields) + 4] * 3
-        room = Scan(*map(np.empty, sizes, ("i8", "i8", "i1", "f8", "i8", "u4", "f8", "u4")))
+        room = Scan(*self._scans.empty(sizes, ("i8", "i8", "i1", "f8", "i8", "u4", "f8", "u4")))
         count = self._fill(text, fields, room)
         ends = count + 1, count + 1, count, count, count + 1, *[room.starts[count]] * 3
         return Scan._make(array[:end] for array, end in zip(room, ends, strict=True))

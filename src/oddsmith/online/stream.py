@@ -118,6 +118,7 @@ class Stream:
         for block, scan, batch in (map if self._source.is_live else _ahead)(scanned, blocks):
             yield self._completed(lines, reader, block, scan, batch, line)
             line += int(scan.lines[-1])
+        lines.release_memory()
 
     def _completed(
         self, lines: Lines, reader: RowReader, block: bytes, scan: Scan, batch: Batch, line: int

@@ -1,6 +1,7 @@
 """`oddsmith online`: learn from a file or a pipe of any length, in one pass."""
 
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +29,19 @@ def _loading() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+@contextmanager
+def _without_blas() -> Iterator[None]:
+    """Numba imports SciPy's BLAS if it can, which takes 0.1 s. These kernels call none of it."""
+    name = "scipy.linalg.cython_blas"
+    modules: dict[str, Any] = sys.modules
+    modules.setdefault(name, None)  # Python's way to make an import fail.
+    try:
+        yield
+    finally:
+        if modules[name] is None:
+            del modules[name]
 
 
 @options.reads_files
@@ -93,7 +107,8 @@ def online(
     )
     with opened(data, reading) as source:
         with _loading():
-            stream = Stream(source, skip_bad_lines)
+            with _without_blas():
+                stream = Stream(source, skip_bad_lines)
             run = Run(*begin(stream, reading, request), stream, output, checkpoint_every)
         run.learn()
     run.finish(top, json)
