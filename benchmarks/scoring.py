@@ -21,8 +21,8 @@ from sklearn.preprocessing import OneHotEncoder
 from benchmarks.timing import best_time, duration, print_table, run_process
 from oddsmith.encoding.columns import columns_of
 from oddsmith.encoding.learning import learn_encoder
+from oddsmith.export.one_record.scorer import Scorer
 from oddsmith.export.onnx import to_onnx
-from oddsmith.export.scorer import Scorer
 from oddsmith.model.file import write_model
 from oddsmith.model.model import Model
 

@@ -21,7 +21,7 @@ _HOMES = {
     "compare": "oddsmith.evaluation",
     "set_threshold": "oddsmith.evaluation",
     "load": "oddsmith.loading",
-    "load_scorer": "oddsmith.export.scorers",
+    "load_scorer": "oddsmith.export.one_record.choosing",
     "learn": "oddsmith.learn",
     "read_table": "oddsmith.tables.reader",
 }

@@ -8,7 +8,7 @@ from oddsmith.model.file import Saved, write_model
 from oddsmith.model.model import Model
 
 if TYPE_CHECKING:
-    from oddsmith.export.scorer import Scorer
+    from oddsmith.export.one_record.scorer import Scorer
 
 
 class Fitted(ABC):
@@ -20,7 +20,7 @@ class Fitted(ABC):
 
     def scorer(self) -> "Scorer":
         """A function from one raw record, as a dict, to its probability. Threads can share it."""
-        from oddsmith.export.scorers import scorer_for
+        from oddsmith.export.one_record.choosing import scorer_for
 
         return scorer_for(self._fitted_model())
 
@@ -42,7 +42,7 @@ class Fitted(ABC):
 
     def to_sql(self, table: str = "data", dialect: str = "sqlite") -> str:
         """One query that adds `probability`, `prediction` and any `points` to `table`'s rows."""
-        from oddsmith.export.sql import to_sql
+        from oddsmith.export.sql.query import to_sql
 
         return to_sql(self._fitted_model(), table, dialect)
 
@@ -54,7 +54,7 @@ class Fitted(ABC):
 
     def to_pmml(self) -> str:
         """A PMML 4.4 document."""
-        from oddsmith.export.pmml import to_pmml
+        from oddsmith.export.pmml.document import to_pmml
 
         return to_pmml(self._fitted_model())
 

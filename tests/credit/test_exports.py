@@ -11,7 +11,7 @@ import sqlglot
 
 import oddsmith
 from oddsmith import InputError, Scorecard
-from oddsmith.export.dialects import DIALECTS
+from oddsmith.export.sql.dialects import DIALECTS
 
 pytestmark = pytest.mark.filterwarnings("ignore::oddsmith.UnseenCategoryWarning")
 REASONS = [f"reason_{rank}" for rank in range(1, 5)]

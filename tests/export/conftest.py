@@ -15,10 +15,10 @@ import polars as pl
 import pytest
 
 from oddsmith.errors import InputError
+from oddsmith.export.one_record.scorer import Scorer
 from oddsmith.export.onnx import to_onnx
-from oddsmith.export.pmml import to_pmml
-from oddsmith.export.scorer import Scorer
-from oddsmith.export.sql import to_sql
+from oddsmith.export.pmml.document import to_pmml
+from oddsmith.export.sql.query import to_sql
 
 DATABASES = ["sqlite", "duckdb", "postgres"]
 SQL_TYPES = {

@@ -11,7 +11,7 @@ import oddsmith
 from oddsmith.encoding.terms import Category, Number
 from oddsmith.errors import InputError
 from oddsmith.export.onnx import to_onnx
-from oddsmith.export.pmml import to_pmml
+from oddsmith.export.pmml.document import to_pmml
 from oddsmith.model.file import write_model
 
 

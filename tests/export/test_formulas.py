@@ -10,10 +10,10 @@ from oddsmith.encoding.parts import Curves, Levels, Value
 from oddsmith.encoding.products import Product
 from oddsmith.encoding.terms import Number
 from oddsmith.errors import InputError
+from oddsmith.export.one_record.scorer import Scorer
 from oddsmith.export.onnx import to_onnx
-from oddsmith.export.pmml import to_pmml
-from oddsmith.export.scorer import Scorer
-from oddsmith.export.sql import to_sql
+from oddsmith.export.pmml.document import to_pmml
+from oddsmith.export.sql.query import to_sql
 
 X, Y = Column("x"), Column("y")
 JOB = Levels("job", Column("job"), ("a", "b", "c"), baseline=True)

@@ -19,7 +19,7 @@ from oddsmith.encoding.encoder import Encoder
 from oddsmith.encoding.reading import Reading
 from oddsmith.encoding.terms import Category, MissingFlag, Number
 from oddsmith.errors import InputError
-from oddsmith.export.scorer import Scorer
+from oddsmith.export.one_record.scorer import Scorer
 from oddsmith.model.file import write_model
 
 TERMS = [Number("age", 40.0), MissingFlag("age"), Category("job", ("3", "clerk", None))]

@@ -13,8 +13,8 @@ from oddsmith.encoding.encoder import Encoder
 from oddsmith.encoding.reading import Reading
 from oddsmith.encoding.terms import Category, Number
 from oddsmith.errors import InputError
-from oddsmith.export.dialects import DIALECTS
-from oddsmith.export.sql import to_sql
+from oddsmith.export.sql.dialects import DIALECTS
+from oddsmith.export.sql.query import to_sql
 
 SIMPLE = model_of([Number("x", 1.0)])
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from oddsmith.cli.options import ModelFile, Threshold
-from oddsmith.cli.terminal import note, show
+from oddsmith.cli.terminal import note, note_saved, show
 from oddsmith.errors import InputError, listing
 from oddsmith.files import check_output, writing
 
@@ -72,8 +72,7 @@ def export(
     else:
         sys.stdout.buffer.write(contents)
         sys.stdout.buffer.flush()
-    if output:
-        note(f"Saved the export in {output}.")
+    note_saved({"export": output})
     if format == "sql":
         note(f"The query is for {dialect or 'sqlite'}, and scores the table {table or 'data'!r}.")
     _note_columns(model, format)
@@ -82,6 +81,7 @@ def export(
 def _note_columns(model: "Model", format: str) -> None:
     from oddsmith.encoding.factors import level_text
     from oddsmith.export.describing import describe_inputs, is_plain
+    from oddsmith.report.wording import probability_meaning
 
     if is_plain(model.encoder):
         width = model.encoder.width
@@ -93,7 +93,6 @@ def _note_columns(model: "Model", format: str) -> None:
             if names := [each.name for each in inputs if each.kind == kind]:
                 note(f"It takes {words} in {listing(names)}.")
     if model.is_binary:
-        event = f"{model.target or 'the class'} is {level_text(model.classes[1])!r}"
-        note(f"The probability is the chance that {event}, predicted above {model.threshold:g}.")
+        note(f"{probability_meaning(model)}, predicted above {model.threshold:g}.")
     elif format == "onnx":
         note(f"The probability's columns are {listing(map(level_text, model.classes))}.")

@@ -1,26 +1,17 @@
 """Score a file with a saved model, block by block, keeping count of what deserves a note."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
-from itertools import chain
-from typing import NamedTuple
+from collections.abc import Collection
 
-import numpy as np
-import polars as pl
-
-from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.arrays import FloatArray
 from oddsmith.cli.terminal import counted
 from oddsmith.encoding.bins import UNSEEN_RULE, card_terms
 from oddsmith.encoding.encoder import Encoded
-from oddsmith.errors import InputError
 from oddsmith.model.model import Model
 from oddsmith.tables.cells import Cells
-from oddsmith.tables.deciding import ColumnReader
-from oddsmith.tables.names import find_column
 from oddsmith.tables.options import FileOptions
-from oddsmith.tables.roles import class_places, row_weights, target_column, target_reader
 from oddsmith.tables.scoring import scoring_typist
-from oddsmith.tables.table import Table, Typist, read_cells, sentences
+from oddsmith.tables.table import Table, sentences
 
 
 class FileScorer:
@@ -81,56 +72,3 @@ class FileScorer:
             )
             notes += [f"  {name!r}: {counted(count, 'row')}" for name, count in self._blank.items()]
         return notes
-
-
-class Labelled(NamedTuple):
-    target: str
-    labels: IntArray
-    """Each row's place among the first model's classes."""
-    weights: FloatArray | None
-    log_odds: list[FloatArray]
-    """For each model, what its `log_odds` gives."""
-    notes: list[str]
-
-
-def score_labelled(
-    models: Sequence[Model],
-    data: str,
-    options: FileOptions,
-    target: str | None = None,
-    weight: str | None = None,
-) -> Labelled:
-    """Score the rows whose target is known. The file is read once, however many models score it."""
-    blocks = read_cells(data, options)
-    first = next(blocks)
-    classes = models[0].classes.tolist()
-    target = target_column(target or models[0].target, first)
-    known = models[0].encoder.readings.get(models[0].target or "")
-    readers = {target: target_reader(classes, known, options)}
-    if weight is not None:
-        weight = find_column(weight, first.frame.columns)
-        readers.setdefault(weight, ColumnReader(options, numeric=True))
-    roles = Typist(readers)
-    scorers = [FileScorer(model, first, options, besides=readers) for model in models]
-
-    labels, weights, scores, unlabelled = [], [], [], 0
-    for cells in chain([first], blocks):
-        places = class_places(roles.type(cells), target, classes)
-        unlabelled += int((places < 0).sum())
-        cells = cells.keeping(pl.Series(places >= 0))
-        labels.append(places[places >= 0])
-        if weight is not None:
-            weights.append(row_weights(roles.type(cells), weight))
-        scores.append([each.score(cells)[1] for each in scorers])
-    if not sum(map(len, labels)):
-        raise InputError(f"{first.source} has no rows with a value in {target!r}.")
-    notes = list(dict.fromkeys(note for each in scorers for note in each.notes()))
-    if unlabelled:
-        notes.append(f"Left out {counted(unlabelled, 'row')} with no value in {target!r}.")
-    return Labelled(
-        target,
-        np.concatenate(labels),
-        np.concatenate(weights) if weights else None,
-        [np.concatenate(parts) for parts in zip(*scores, strict=True)],
-        notes,
-    )

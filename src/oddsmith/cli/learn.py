@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from oddsmith.cli.options import Categorical, Drop, Event, Target, reads_files
-from oddsmith.cli.terminal import note, show
+from oddsmith.cli.terminal import note, note_saved, show
 from oddsmith.tables.options import FileOptions
 
 
@@ -61,5 +61,4 @@ def learn(
     if plot:
         page.plot(plot)
     show(page.text())
-    if plot:
-        note(f"Saved the charts in {plot}.")
+    note_saved({"charts": plot})

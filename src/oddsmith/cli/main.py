@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from oddsmith import __version__
-from oddsmith.cli.evaluate import evaluate
+from oddsmith.cli.evaluate.command import evaluate
 from oddsmith.cli.export import export
 from oddsmith.cli.fit.command import fit
 from oddsmith.cli.learn import learn

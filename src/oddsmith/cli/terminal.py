@@ -2,8 +2,9 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -28,6 +29,15 @@ def note(text: str) -> None:
     # That nobody reads the notes is no reason to lose a model.
     with suppress(BrokenPipeError):
         print(printable(text), file=sys.stderr)
+
+
+def note_saved(files: Mapping[str, Path | None], offered: str | None = None) -> None:
+    """`files` are by what they hold. If the `offered` one was not asked for, say how to ask."""
+    for what, path in files.items():
+        if path:
+            note(f"Saved the {what} in {path}.")
+        elif what == offered:
+            note(f"Add -o {what}.json to save the {what}.")
 
 
 def show_bytes(text: bytes) -> None:

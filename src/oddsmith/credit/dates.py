@@ -8,6 +8,7 @@ from oddsmith.arrays import FloatArray
 from oddsmith.encoding.columns import MICROSECONDS_PER_DAY, columns_of
 from oddsmith.encoding.factors import Factor, factorize, level_text
 from oddsmith.encoding.learning import column_position
+from oddsmith.encoding.reading import Reading
 from oddsmith.errors import InputError, unknown_name
 
 PERIODS = ("day", "week", "month", "quarter", "year")
@@ -77,6 +78,13 @@ def periods_of(dates: Factor, period: str | None) -> Factor:
             "Name a longer period, such as month."
         )
     return periods
+
+
+def file_periods(dates: Factor, reading: Reading, period: str | None) -> Factor:
+    """A file's dates arrive as days since 1970."""
+    if reading.kind != "date" and period is not None:
+        raise InputError("--period needs dates in the --date column, such as 2024-01-31.")
+    return periods_of(dates, period or ("month" if reading.kind == "date" else None))
 
 
 def _period_labels(days: Any, period: str) -> Any:

@@ -14,10 +14,11 @@ from oddsmith.credit.card import KIND, Card
 from oddsmith.credit.dates import date_values, periods_of
 from oddsmith.credit.development import develop
 from oddsmith.credit.frames import frame, text_frame
+from oddsmith.credit.holding_out import USUAL_FOLDS, cross_validate, validate_out_of_time
 from oddsmith.credit.points import Placed
 from oddsmith.credit.rules import Rules
 from oddsmith.credit.stability import Stability
-from oddsmith.credit.validation import USUAL_FOLDS, Validation, cross_validate, validate_out_of_time
+from oddsmith.credit.validation import Validation
 from oddsmith.encoding.bins import UNSEEN_RULE, USUAL_REASONS
 from oddsmith.encoding.columns import Columns, columns_of
 from oddsmith.encoding.factors import level_text

@@ -26,7 +26,7 @@ def exported(model: Model, format: str, *, table: str | None, dialect: str | Non
     given = {"table": table, "dialect": dialect}
     options = {name: value for name, value in given.items() if value is not None}
     if format == "sql":
-        from oddsmith.export.sql import to_sql
+        from oddsmith.export.sql.query import to_sql
 
         return to_sql(model, **options).encode()
     if options:
@@ -35,6 +35,6 @@ def exported(model: Model, format: str, *, table: str | None, dialect: str | Non
         from oddsmith.export.onnx import to_onnx
 
         return to_onnx(model)
-    from oddsmith.export.pmml import to_pmml
+    from oddsmith.export.pmml.document import to_pmml
 
     return to_pmml(model).encode()

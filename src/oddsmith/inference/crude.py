@@ -1,17 +1,19 @@
 """Crude odds ratios beside the adjusted ones."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from oddsmith.errors import InputError
 from oddsmith.inference.estimates import Table
 from oddsmith.inference.fit import Fit
+from oddsmith.inference.hypotheses import ratio_p_values
+from oddsmith.inference.profile import profile_limits
+from oddsmith.inference.record import estimates_of
+from oddsmith.inference.sandwich import Errors
 
 _SHOWN = ("odds_ratio", "odds_ratio_low", "odds_ratio_high", "p")
 
 
-def crude_and_adjusted(fit: Fit, adjusted: Table, tabulate: Callable[[Fit], Table]) -> Table:
+def crude_and_adjusted(fit: Fit, adjusted: Table, errors: Errors, ci: str, level: float) -> Table:
     """A term's crude fit has the same rows, and only the terms made of its own columns.
 
     So `age` keeps `I(age^2)`, and an interaction keeps its main effects.
@@ -25,7 +27,9 @@ def crude_and_adjusted(fit: Fit, adjusted: Table, tabulate: Callable[[Fit], Tabl
         own = [term.features for term in within if columns == set(term.product.columns)]
         alone = Fit.of(fit.sample, layout.places(within), fit.is_firth)
         shared = np.intersect1d(np.concatenate(own), fit.likelihood.places)
-        table = tabulate(alone)
+        limits = profile_limits(alone, level) if ci == "profile" else None
+        p = ratio_p_values(alone) if fit.is_firth else None
+        table = estimates_of(alone, errors).table(level, limits, p)
         for name, values in crude.items():
             values[fit.coefficients_of(shared)] = table[name][alone.coefficients_of(shared)]
     slopes = fit.coefficients_of(fit.likelihood.features)

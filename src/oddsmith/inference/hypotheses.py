@@ -1,6 +1,5 @@
 """Chi-squared tests: of each term, of two nested fits, and of linear hypotheses."""
 
-import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -8,15 +7,14 @@ import numpy as np
 from scipy.special import chdtrc
 
 from oddsmith.arrays import FloatArray
-from oddsmith.errors import InputError, unknown_name
+from oddsmith.errors import InputError
+from oddsmith.inference.equations import read_equations
 from oddsmith.inference.estimates import Estimates, Table
 from oddsmith.inference.fit import Fit
 from oddsmith.inference.information import inverse_root
 from oddsmith.inference.layout import Placed
 from oddsmith.inference.profile import ratio_statistic
 from oddsmith.inference.sample import Sample
-
-_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 
 
 class ChiSquared(NamedTuple):
@@ -46,6 +44,12 @@ def wald_zero(estimates: Estimates, zeroed: Sequence[int]) -> ChiSquared:
     return wald(estimates, np.eye(len(estimates.coef))[list(zeroed)])
 
 
+def ratio_p_values(fit: Fit) -> list[float]:
+    """Of each coefficient alone, by likelihood ratio."""
+    places = range(fit.likelihood.size)
+    return [ChiSquared.of(ratio_statistic(fit, [place]), 1).p for place in places]
+
+
 def wald_hypothesis(estimates: Estimates, hypothesis: Any, values: Any) -> ChiSquared:
     size = len(estimates.coef)
     if isinstance(hypothesis, list | tuple) and all(isinstance(each, str) for each in hypothesis):
@@ -53,7 +57,7 @@ def wald_hypothesis(estimates: Estimates, hypothesis: Any, values: Any) -> ChiSq
     if isinstance(hypothesis, str):
         if values is not None:
             raise InputError('A hypothesis in words holds its own values, as in "age = 0.5".')
-        equations = _equations(hypothesis, estimates.labels)
+        equations = read_equations(hypothesis, estimates.labels)
         hypothesis, values = equations[:, :-1], -equations[:, -1]
     try:
         lines = np.array(hypothesis, np.float64, ndmin=2)
@@ -68,37 +72,6 @@ def wald_hypothesis(estimates: Estimates, hypothesis: Any, values: Any) -> ChiSq
         cause = "separation" if estimates.undetermined.any() else "too few clusters or rows"
         raise InputError(f"This hypothesis has no Wald test, because of {cause}.")
     return test
-
-
-def _equations(text: str, labels: list[str]) -> FloatArray:
-    """Read "a = b = 0, 2*c - d = 1" as rows of weights and a constant, each of which sums to 0."""
-    spellings = sorted(labels, key=len, reverse=True)
-    name = "|".join(rf"`{re.escape(each)}`|{re.escape(each)}(?![\w.\[(:])" for each in spellings)
-    term = re.compile(
-        rf"\s*([+-]?)\s*(?:(?:({_NUMBER})\s*\*\s*)?({name})|({_NUMBER})(?![\w.]))\s*(==?|,|$|(?=[+-]))"
-    )
-    rows: list[FloatArray] = []
-    sides, position, mark = [np.zeros(len(labels) + 1)], 0, ""
-    while position < len(text) or mark or not rows:
-        if not (match := term.match(text, position)):
-            raise _unreadable(text[position:], labels)
-        sign, factor, label, constant, mark = match.groups()
-        place = -1 if label is None else labels.index(label if label in labels else label[1:-1])
-        sides[-1][place] += float(sign + (factor or constant or "1"))
-        position = match.end()
-        if mark == "," or (position == len(text) and not mark):
-            rows += [side - sides[-1] for side in sides[:-1]] or sides
-            sides = []
-        if mark:
-            sides.append(np.zeros(len(labels) + 1))
-    return np.array(rows)
-
-
-def _unreadable(rest: str, labels: list[str]) -> InputError:
-    word = re.match(rf"[\s+-]*(?:{_NUMBER}\s*\*\s*)?([^\s=,+*/-]*)", rest)
-    if word and word[1] and word[1] not in labels and not re.fullmatch(_NUMBER, word[1]):
-        return unknown_name("term", word[1], labels)
-    return InputError(f'Write a hypothesis as in "a = 0, 2*b - c = 1". It breaks off at {rest!r}.')
 
 
 def drop_each(fit: Fit, estimates: Estimates, by_wald: bool) -> Table:

@@ -6,9 +6,10 @@ from typing import Any, get_args
 from oddsmith.errors import InputError, unknown_name
 from oddsmith.fitting.solver import solving
 from oddsmith.inference.fit import Fit
+from oddsmith.inference.per_row import PerRow
 from oddsmith.inference.record import record_of
 from oddsmith.inference.result import LogitResult
-from oddsmith.inference.sample import PerRow, draw_sample
+from oddsmith.inference.sample import draw_sample
 from oddsmith.inference.sandwich import Errors
 from oddsmith.inference.summary import warnings_about
 

@@ -16,7 +16,8 @@ from oddsmith.errors import InputError, listing
 from oddsmith.inference.estimates import Estimates, Table, normal_quantile
 from oddsmith.inference.formula.variables import Reader
 from oddsmith.inference.held import Held, frame_of, frame_source, roles
-from oddsmith.inference.sample import numbered_as_in_data, per_row_numbers
+from oddsmith.inference.per_row import per_row_numbers
+from oddsmith.inference.sample import numbered_as_in_data
 from oddsmith.model.model import Model
 from oddsmith.rows.matrix import CHUNK_SIZE, Matrix
 from oddsmith.rows.threads import chunks

@@ -1,7 +1,7 @@
 """What `oddsmith.logit` returns. The statistics themselves live in the files beside this one."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import msgspec
@@ -20,8 +20,8 @@ from oddsmith.inference.estimates import Table, normal_quantile
 from oddsmith.inference.fit import Fit
 from oddsmith.inference.held import frame_of
 from oddsmith.inference.hypotheses import ChiSquared
-from oddsmith.inference.profile import profile_limits, ratio_statistic
-from oddsmith.inference.record import FirthProfile, Record, estimates_of, from_details, to_details
+from oddsmith.inference.profile import profile_limits
+from oddsmith.inference.record import FirthProfile, Record, from_details, to_details
 from oddsmith.inference.summary import Summary, summarise
 from oddsmith.model.file import Saved
 from oddsmith.model.model import Model, probabilities
@@ -112,8 +112,8 @@ class LogitResult(Fitted):
     @solving()
     def crude_and_adjusted(self, ci: Interval = None, level: float = 0.95) -> Any:
         """Each term's odds ratio on its own, from the same rows, beside that in the whole model."""
-        tabulate = partial(self._table_of, ci=self._interval(ci), level=level)
-        return self._frame(crude_and_adjusted(self._fit, self._table(ci, level), tabulate))
+        options = self._record.errors, self._interval(ci), level
+        return self._frame(crude_and_adjusted(self._fit, self._table(ci, level), *options))
 
     # Effects on the probability, averaged over the rows that were used
 
@@ -304,18 +304,13 @@ class LogitResult(Fitted):
             limits = saved.limits if saved and level == 0.95 else profile_limits(self._fit, level)
         return self._estimates.table(level, limits, saved.p if saved else None)
 
-    def _table_of(self, fit: Fit, ci: str, level: float) -> Table:
-        """For another fit with the same options."""
-        limits = profile_limits(fit, level) if ci == "profile" else None
-        p = _firth_p(fit) if fit.is_firth else None
-        return estimates_of(fit, self._record.errors).table(level, limits, p)
-
     @cached_property
     def _firth_profile(self) -> FirthProfile | None:
         if self._record.profile or not self._record.is_firth:
             return self._record.profile
         with solving():
-            return FirthProfile(profile_limits(self._fit, 0.95).tolist(), _firth_p(self._fit))
+            limits = profile_limits(self._fit, 0.95).tolist()
+            return FirthProfile(limits, hypotheses.ratio_p_values(self._fit))
 
     def _frame(self, table: Table, library: Any = None) -> Any:
         return nw.from_dict(table, backend=library or self._record.library).to_native()
@@ -339,11 +334,6 @@ class LogitResult(Fitted):
     @classmethod
     def _from_saved(cls, saved: Saved) -> Self:
         return cls(saved.model, from_details(saved.details, saved.model))
-
-
-def _firth_p(fit: Fit) -> list[float]:
-    places = range(fit.likelihood.size)
-    return [ChiSquared.of(ratio_statistic(fit, [place]), 1).p for place in places]
 
 
 def _written(text: str, path: FilePath | None) -> str:

@@ -1,41 +1,33 @@
 """From a formula and a frame to the rows that are fitted."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-import narwhals as nw
 import numpy as np
 
 from oddsmith.arrays import BoolArray, FloatArray, IntArray
 from oddsmith.encoding.encoder import LARGEST_VALUE
 from oddsmith.encoding.expressions import Column
-from oddsmith.encoding.factors import Factor, factorize
 from oddsmith.encoding.kinds import readings_of
 from oddsmith.encoding.parts import Value
-from oddsmith.encoding.protocol import RowError, Source
-from oddsmith.errors import InputError, listing, unknown_name
+from oddsmith.encoding.protocol import RowError
+from oddsmith.errors import InputError, listing
 from oddsmith.inference.formula.factors import Grouping
-from oddsmith.inference.formula.syntax import QUOTED, Atom, Formula, parse
+from oddsmith.inference.formula.syntax import Atom, Formula, parse, suggesting_backticks
 from oddsmith.inference.formula.variables import Reader, Variable
 from oddsmith.inference.held import Held, frame_of, frame_source, roles, source_of, too_large
 from oddsmith.inference.layout import Layout, lay_out
+from oddsmith.inference.per_row import (
+    PerRow,
+    per_row_amounts,
+    per_row_clusters,
+    per_row_numbers,
+    refuse_reordered,
+)
 from oddsmith.inference.response import Counts, Response, read_target
 from oddsmith.rows.matrix import Matrix
-
-
-class PerRow(NamedTuple):
-    """The options that give a value for each row, each as a column's name or an array."""
-
-    weights: Any = None
-    offset: Any = None
-    trials: Any = None
-    cluster: Any = None
-
-    def columns(self) -> list[str]:
-        return [option for option in self if isinstance(option, str)]
 
 
 @dataclass(frozen=True)
@@ -66,14 +58,14 @@ def draw_sample(text: str, data: Any, options: PerRow, event: Any) -> Sample:
     reader = Reader(source := frame_source(frame))
     if not source.n_rows:
         raise InputError("The data has no rows.")
-    _refuse_reordered(options, frame)
+    refuse_reordered(options, frame)
     with suggesting_backticks(text, source.places):
         formula = parse(text, list(source.places), options.columns())
         variables = _variables(formula, reader)
-    weights, trials = (_amounts(name, options, reader) for name in ("weights", "trials"))
+    weights, trials = (per_row_amounts(name, options, reader) for name in ("weights", "trials"))
     target, weights = read_target(formula.response, reader, trials, weights)
     offsets, given = _offsets(formula, variables, options.offset, reader)
-    clusters = _clusters(options.cluster, source)
+    clusters = per_row_clusters(options.cluster, source)
 
     wanted = [*variables.values(), *offsets]
     numbers, factors = _roles(wanted)
@@ -117,21 +109,6 @@ def draw_sample(text: str, data: Any, options: PerRow, event: Any) -> Sample:
     )
 
 
-@contextmanager
-def suggesting_backticks(text: str, columns: Iterable[str]) -> Iterator[None]:
-    """A name with spaces or symbols, left bare, fails in ways that do not point to the cause."""
-    try:
-        yield
-    except InputError as error:
-        bare = re.sub(QUOTED, "", str(text))
-        names = [name for name in columns if not re.fullmatch(r"[\w.]*", name) and name in bare]
-        if not names:
-            raise
-        raise InputError(
-            f"{error}\nPut such a name in backticks: `{max(names, key=len)}`."
-        ) from None
-
-
 def _gaps(missing: Mapping[str, BoolArray]) -> dict[str, int]:
     counts = {name: int(np.count_nonzero(rows)) for name, rows in missing.items()}
     return dict(sorted((each for each in counts.items() if each[1]), key=lambda each: -each[1]))
@@ -147,19 +124,6 @@ def _refuse_identifiers(variables: Mapping[Atom, Variable], held: Held) -> None:
                     f"{atom.key!r} has a different value in nearly every row, so it cannot be a "
                     f"factor. Leave it out, as in: . - `{atom.key}`"
                 )
-
-
-def _refuse_reordered(options: PerRow, frame: nw.DataFrame[Any]) -> None:
-    """Arrays go by position, which is not what a pandas Series in another order would mean."""
-    if (index := nw.maybe_get_index(frame)) is None:
-        return
-    for name, option in options._asdict().items():
-        own = option.index if nw.dependencies.is_pandas_series(option) else index
-        if not own.equals(index) and len(own) == len(index) and own.isin(index).all():
-            raise InputError(
-                f"`{name}` has the data's index in another order. Put it in a column of the data, "
-                "or pass its .to_numpy() to match rows by position."
-            )
 
 
 def _variables(formula: Formula, reader: Reader) -> dict[Atom, Variable]:
@@ -189,51 +153,6 @@ def _offsets(
             name += "_"
     offsets.append(Value(f"offset({name})", Column(name)))
     return offsets, {} if name is option else {name: values}
-
-
-def per_row_numbers(option: Any, name: str, reader: Reader) -> FloatArray:
-    """The column that an option names, or its array. NaN is missing."""
-    source = reader.source
-    if isinstance(option, str):
-        if option not in source.places:
-            raise unknown_name("column", option, source.places)
-        if option in reader.text_columns:
-            raise InputError(f"`{name}` needs numbers, but column {option!r} holds text.")
-        return source.numbers(option)
-    try:
-        if isinstance(option, np.ma.MaskedArray):
-            option = np.ma.filled(option.astype(np.float64), np.nan)
-        return _one_per_row(np.asarray(option).astype(np.float64), name, source.n_rows)
-    except InputError:
-        raise
-    except (TypeError, ValueError) as error:
-        raise InputError(f"`{name}` must be a column's name or numbers: {error}.") from None
-
-
-def _one_per_row(values: Any, name: str, n_rows: int) -> Any:
-    if values.shape != (n_rows,):
-        raise InputError(f"`{name}` has shape {values.shape}, but the data has {n_rows:,} rows.")
-    return values
-
-
-def _amounts(name: str, options: PerRow, reader: Reader) -> FloatArray | None:
-    if (option := getattr(options, name)) is None:
-        return None
-    amounts = per_row_numbers(option, name, reader)
-    for row in np.flatnonzero((amounts < 0) | np.isinf(amounts))[:1]:
-        rule = ". It cannot be negative or infinite."
-        raise RowError(f"`{name}` is {amounts[row]:g}", int(row), rule)
-    return amounts
-
-
-def _clusters(option: Any, source: Source) -> Factor | None:
-    if option is None:
-        return None
-    if not isinstance(option, str):
-        return factorize(_one_per_row(np.asarray(option), "cluster", source.n_rows))
-    if option not in source.places:
-        raise unknown_name("column", option, source.places)
-    return source.factor(option)
 
 
 def _encode(layout: Layout, held: Held) -> Matrix:

@@ -12,7 +12,7 @@ from oddsmith.inference.markup import grid_of, interval_heading, p_value
 from oddsmith.inference.record import Record
 from oddsmith.model.model import Model
 from oddsmith.report.grid import Grid, one_line
-from oddsmith.report.wording import count, decimal, percent
+from oddsmith.report.wording import count, decimal, model_name, percent
 
 FEW_EVENTS = 10
 FEW_CLUSTERS = 30
@@ -58,11 +58,10 @@ def _lines(facts: dict[str, str]) -> str:
 
 
 def summarise(record: Record, model: Model, table: Table, ci: str, level: float) -> Summary:
-    kind = "Logistic regression" if model.is_binary else "Multinomial logistic regression"
     shown = {name: column for name, column in table.items() if not name.startswith("ci_")}
     return Summary.of(
         Contents(
-            kind + ", with Firth's penalty" * record.is_firth,
+            model_name(model) + ", with Firth's penalty" * record.is_firth,
             _about(record, model, ci),
             grid_of(shown, interval_heading(level)),
             _statistics(record),

@@ -80,7 +80,7 @@ def count_lines(text: Array) -> int:
 
 
 @inlined_kernel
-def _joined(first: int, second: int) -> Any:
+def joined(first: int, second: int) -> Any:
     return np.uint32(np.uint64(first) * np.uint64(0x85EBCA6B) + np.uint64(second))
 
 
@@ -97,7 +97,7 @@ def _number(key: int, number: float) -> tuple[float, int, bool]:
     log = (float_bits(1.0 + size) - (1023 << 52)) * 2.0**-52
     octave = (float_bits(number + 0.0) >> 52) & 0xFFF
     slope = np.copysign(log, number) if size > 1.0 else number
-    return slope, _joined(key, octave), (size > 1.0) | (size < 1 / 16)
+    return slope, joined(key, octave), (size > 1.0) | (size < 1 / 16)
 
 
 @inlined_kernel
@@ -285,42 +285,3 @@ def scan_vw(text: Array, fields: Fields, scan: Scan) -> int:
         at, row = at + 1, row + 1
         offsets[row], lines[row] = at - origin, row
     return row
-
-
-@ordered_kernel
-def crossed_lengths(starts: IntArray, groups: IntArray, crosses: IntArray) -> IntArray:
-    """Each row's number of features once the pairs of groups in `crosses` are added."""
-    lengths = np.diff(starts)
-    for row in range(len(lengths)):
-        for cross in range(len(crosses)):
-            firsts = seconds = 0
-            for entry in range(starts[row], starts[row + 1]):
-                firsts += groups[entry] == crosses[cross, 0]
-                seconds += groups[entry] == crosses[cross, 1]
-            lengths[row] += firsts * seconds
-    return lengths
-
-
-@ordered_kernel
-def add_crosses(scan: Scan, crosses: IntArray, keys: IntArray, values: FloatArray) -> None:
-    """Copy the rows whose label is known, each followed by its crosses."""
-    starts, plain_keys, plain_values, groups = scan[4:]
-    entry = 0
-    for row in range(len(starts) - 1):
-        begin, end = starts[row], starts[row + 1] if scan.labels[row] >= 0 else starts[row]
-        for own in range(begin, end):
-            keys[entry], values[entry] = plain_keys[own], plain_values[own]
-            entry += 1
-        for cross in range(len(crosses)):
-            for first in range(begin, end):
-                for second in range(begin, end if groups[first] == crosses[cross, 0] else begin):
-                    if groups[second] == crosses[cross, 1]:
-                        keys[entry] = _joined(plain_keys[first], plain_keys[second])
-                        values[entry] = plain_values[first] * plain_values[second]
-                        entry += 1
-
-
-@ordered_kernel
-def keys_to_slots(keys: IntArray, bits: int) -> None:
-    for entry in range(len(keys)):
-        keys[entry] = np.uint32(keys[entry] * np.uint64(0x9E3779B1)) >> np.uint32(32 - bits)

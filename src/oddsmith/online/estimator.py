@@ -1,29 +1,25 @@
 """`oddsmith.OnlineLogisticRegression`."""
 
-import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.exceptions import DataConversionWarning
 
-from oddsmith.arrays import Array, FloatArray, IntArray
+from oddsmith.arrays import FloatArray
 from oddsmith.encoding.columns import Columns, SparseColumns, columns_of
 from oddsmith.encoding.encoder import Encoded, Encoder
-from oddsmith.encoding.factors import level_text
 from oddsmith.encoding.hashed import Hashed
 from oddsmith.encoding.hashed_learning import checked_bits, learn_hashed_encoder
 from oddsmith.encoding.hashing import BITS
-from oddsmith.encoding.labels import check_weights, encode_labels
 from oddsmith.errors import InputError, listing
 from oddsmith.estimators.arguments import from_json, to_json
 from oddsmith.estimators.classifier import Classifier
-from oddsmith.export.record_hashing import RecordHasher, hashed_term, hasher_of
+from oddsmith.export.one_record.hashing import RecordHasher, hashed_term, hasher_of
 from oddsmith.model.file import Saved
 from oddsmith.model.model import Model
-from oddsmith.online.classes import two_classes
 from oddsmith.online.events import Events, as_events, hashed_events, refuse_unmet, with_keys_of
-from oddsmith.online.ftrl import LARGEST_VALUE, LARGEST_WEIGHT, Batch
+from oddsmith.online.ftrl import LARGEST_VALUE, Batch
+from oddsmith.online.inputs import checked_labels, checked_weights, records_at
 from oddsmith.online.learner import KIND, Learner
 from oddsmith.online.naming import Weight
 from oddsmith.online.settings import Settings
@@ -32,7 +28,7 @@ from oddsmith.rows.matrix import Matrix
 from oddsmith.rows.sparse import Sparse
 
 if TYPE_CHECKING:
-    from oddsmith.export.scorer import Scorer
+    from oddsmith.export.one_record.scorer import Scorer
 
 _DEFAULTS = Settings()
 _ENOUGH_TO_MEET_EVERY_KEY = 100
@@ -115,8 +111,8 @@ class OnlineLogisticRegression(Classifier):
             columns = columns_of(X)
             encoder, features = self._from_columns(columns, encoder)
         n_rows = len(features.starts) - 1
-        classes, labels = _labels(y, n_rows, classes, learner)
-        batch = Batch(features, labels, _weights(weights, n_rows, is_whole))
+        classes, labels = checked_labels(y, n_rows, classes, learner)
+        batch = Batch(features, labels, checked_weights(weights, n_rows, is_whole))
 
         if learner is None:
             target = name if isinstance(name := getattr(y, "name", None), str) else None
@@ -126,7 +122,7 @@ class OnlineLogisticRegression(Classifier):
         learner.learn(
             batch,
             lambda rows: (
-                [events[at] for at in rows] if events else _records(columns, encoder, rows)
+                [events[at] for at in rows] if events else records_at(columns, encoder, rows)
             ),
         )
         self._learner, self.model_ = learner, learner.refresh(features.columns)
@@ -197,7 +193,7 @@ class OnlineLogisticRegression(Classifier):
 
     def scorer(self) -> "Scorer":
         """A function from one raw record to its probability. Later learning does not change it."""
-        from oddsmith.export.scorer import Scorer
+        from oddsmith.export.one_record.scorer import Scorer
 
         model: Model = self._fitted_model()
         return Scorer(replace(model, coef=model.coef.copy()))
@@ -253,51 +249,3 @@ def _hasher(encoder: Encoder) -> RecordHasher:
     if not (hasher := hasher_of(encoder)):
         raise InputError("The model began with a sparse matrix, so it cannot take dicts.")
     return hasher
-
-
-def _labels(y: Any, n_rows: int, given: Any, learner: Learner | None) -> tuple[Array, IntArray]:
-    """The two classes, and each row's place among them."""
-    if getattr(y, "ndim", 1) == 2 and y.shape[1] == 1:
-        message = "A column-vector y was passed when a 1d array was expected."
-        warnings.warn(DataConversionWarning(message), stacklevel=4)
-    seen, codes = encode_labels(y, n_rows)
-    declared = None if given is None else encode_labels(given, len(given))[0]
-    if learner is None:
-        known = seen if declared is None else declared
-        pair = two_classes(known.tolist(), "Pass both to partial_fit, as `classes`.")
-        classes = np.array(pair, object if isinstance(pair[0], str) else known.dtype)
-    else:
-        classes, so_far = learner.model.classes, learner.ftrl.validation
-        # Rows that were all 1 left it open whether the other label is 0 or -1.
-        if so_far.observed == so_far.weight and classes.tolist() == [0, 1] and -1 in seen.tolist():
-            classes = np.array([-1, 1], seen.dtype)
-    places = {
-        key: at for at, each in enumerate(classes.tolist()) for key in (each, level_text(each))
-    }
-    every = [*seen.tolist(), *(() if declared is None else declared.tolist())]
-    if unknown := [each for each in every if each not in places]:
-        raise InputError(f"The classes are {listing(classes)}, but y holds {listing(unknown)}.")
-    return classes, np.array([places[each] for each in seen.tolist()], np.int8)[codes]
-
-
-def _weights(given: Any, n_rows: int, is_whole: bool) -> FloatArray:
-    # Zero weights are skipped, and one batch of a stream may hold nothing else.
-    if given is not None and not is_whole and np.array_equal(given, np.zeros(n_rows)):
-        return np.zeros(n_rows)
-    weights = check_weights(given, n_rows)
-    if weights is None:
-        return np.ones(n_rows)
-    if weights.max() > LARGEST_WEIGHT:
-        raise InputError(f"sample_weight is above {LARGEST_WEIGHT:g} at row {weights.argmax()}.")
-    return weights
-
-
-def _records(columns: Columns, encoder: Encoder, rows: IntArray) -> list[dict[str, Any]]:
-    values = {}
-    for position, name in enumerate(columns.names or encoder.column_names):
-        if name in encoder.known_levels:
-            codes, levels = columns.factor(position)
-            values[name] = [None if code < 0 else levels[code] for code in codes[rows]]
-        else:
-            values[name] = columns.numbers([position]).to_array()[rows, 0].tolist()
-    return [dict(zip(values, row, strict=True)) for row in zip(*values.values(), strict=True)]

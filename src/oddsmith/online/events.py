@@ -16,7 +16,7 @@ from oddsmith.encoding.hashed_learning import MOST_COLUMNS, crosses_of
 from oddsmith.encoding.hashing import Feature
 from oddsmith.encoding.reading import Kind, Reading
 from oddsmith.errors import InputError, unknown_name
-from oddsmith.export.record_hashing import RecordHasher
+from oddsmith.export.one_record.hashing import RecordHasher
 from oddsmith.rows.sparse import Sparse
 
 Events = Sequence[Mapping[str, Any]]

@@ -9,7 +9,7 @@ import numpy as np
 from oddsmith.arrays import Array, IntArray
 from oddsmith.encoding.encoder import Encoder
 from oddsmith.errors import InputError
-from oddsmith.export.record_hashing import hashed_term, hasher_of
+from oddsmith.export.one_record.hashing import hashed_term, hasher_of
 from oddsmith.model.file import MOST_SPARSE_COEFFICIENTS, Saved
 from oddsmith.model.model import Model
 from oddsmith.online.ftrl import Batch, Ftrl, SavedState

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from oddsmith.arrays import IntArray
-from oddsmith.export.record_hashing import RecordHasher
+from oddsmith.export.one_record.hashing import RecordHasher
 from oddsmith.online.ftrl import Ftrl
 from oddsmith.rows.sparse import Sparse
 

@@ -9,7 +9,7 @@ from oddsmith.model.model import Model
 from oddsmith.report.blocks import render
 from oddsmith.report.performance import performance_sections
 from oddsmith.report.sections import data_section, effects_section, summary_section
-from oddsmith.report.wording import subject_name
+from oddsmith.report.wording import model_name, subject_name
 
 
 def write_report(path: FilePath, title: str, subtitle: str, sections: Iterable[str]) -> None:
@@ -33,7 +33,6 @@ def write_model_report(
     more: Sequence[str] = (),
 ) -> None:
     """The usual report. `effects` replaces that section, and `more` sections follow it."""
-    kind = "Logistic regression" if model.is_binary else "Multinomial logistic regression"
     sections = [
         summary_section(metrics, rows_are),
         effects or effects_section(model),
@@ -41,4 +40,4 @@ def write_model_report(
         *performance_sections(model, metrics),
         data_section(model, facts, notes),
     ]
-    write_report(path, f"Predicting {subject_name(model)}", kind, sections)
+    write_report(path, f"Predicting {subject_name(model)}", model_name(model), sections)

@@ -54,3 +54,13 @@ def ratio(value: float) -> str:
 def subject_name(model: Model) -> str:
     """What a model predicts: its event, or its target if there are more than two classes."""
     return outcome_name(model) if model.is_binary else model.target or "the class"
+
+
+def model_name(model: Model) -> str:
+    return "Logistic regression" if model.is_binary else "Multinomial logistic regression"
+
+
+def probability_meaning(model: Model) -> str:
+    """A sentence without its full stop, for a model of two classes."""
+    event = f"{model.target or 'the class'} is {level_text(model.classes[1])!r}"
+    return f"The probability is the chance that {event}"

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from oddsmith.cli import options
-from oddsmith.cli.terminal import note, show_json
+from oddsmith.cli.terminal import note, note_saved, show_json
 from oddsmith.errors import InputError
 from oddsmith.tables.options import FileOptions
 
@@ -80,9 +80,7 @@ def fit(
         show_json(summary.to_dict())
     else:
         summary.show()
-    note(f"Saved the model in {output}." if output else "Add -o model.json to save the model.")
-    if report:
-        note(f"Saved the report in {report}.")
+    note_saved({"model": output, "report": report}, offered="model")
 
 
 def _bytes(size: str) -> int:

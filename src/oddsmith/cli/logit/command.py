@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from oddsmith.cli import options
-from oddsmith.cli.terminal import note
+from oddsmith.cli.terminal import note, note_saved
 from oddsmith.errors import InputError
 from oddsmith.files import check_output
 from oddsmith.tables.options import FileOptions
@@ -65,8 +65,9 @@ def logit(
     files = {"--output": output, "--save-table": table, "--plot": plot, "--report": report}
     _check_files({flag: path for flag, path in files.items() if path}, data)
 
-    from oddsmith.cli.logit.analysis import Analysis, Request, fit_file
-    from oddsmith.inference.sample import PerRow
+    from oddsmith.cli.logit.analysis import Analysis, Request
+    from oddsmith.cli.logit.from_file import fit_file
+    from oddsmith.inference.per_row import PerRow
 
     per_row = PerRow(weight, offset, trials, cluster)
     fitted = fit_file(
@@ -78,9 +79,7 @@ def logit(
     # Files first, so that a closed pipe, as from `| head`, cannot cost them.
     analysis.write(output, table, plot, report)
     analysis.show(json)
-    for what, path in ("model", output), ("table", table), ("plot", plot), ("report", report):
-        if path:
-            note(f"Saved the {what} in {path}.")
+    note_saved({"model": output, "table": table, "plot": plot, "report": report})
 
 
 def _check_files(files: dict[str, Path], data: str) -> None:

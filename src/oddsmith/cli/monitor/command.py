@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from oddsmith.cli import options
-from oddsmith.cli.terminal import note, show, show_json
+from oddsmith.cli.terminal import note, note_saved, show, show_json
 from oddsmith.errors import InputError
 from oddsmith.tables.options import FileOptions
 
@@ -41,5 +41,4 @@ def monitor(
         show_json(stability.to_dict())
     else:
         show(str(stability))
-    if report:
-        note(f"Saved the report in {report}.")
+    note_saved({"report": report})

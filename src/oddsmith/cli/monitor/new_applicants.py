@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from oddsmith.credit.card import KIND, Card
-from oddsmith.credit.dates import periods_of
+from oddsmith.credit.dates import file_periods
 from oddsmith.credit.points import Placed
 from oddsmith.credit.stability import Stability
-from oddsmith.encoding.factors import Factor, factorize
-from oddsmith.encoding.reading import Reading
+from oddsmith.encoding.factors import factorize
 from oddsmith.errors import InputError
 from oddsmith.model.file import damaged, read_model
 from oddsmith.tables.cells import joined
@@ -69,10 +68,3 @@ def monitor_file(
         raise InputError(f"Every weight in {weight!r} is zero.")
     placed = Placed(card.terms, whole, len(whole[0]))
     return Stability.of(card, placed, periods, weights), list(dict.fromkeys(notes))
-
-
-def file_periods(dates: Factor, reading: Reading, period: str | None) -> Factor:
-    """A file's dates arrive as days since 1970."""
-    if reading.kind != "date" and period is not None:
-        raise InputError("--period needs dates in the --date column, such as 2024-01-31.")
-    return periods_of(dates, period or ("month" if reading.kind == "date" else None))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from oddsmith.cli.process import on_ending
-from oddsmith.cli.terminal import counted, note, show, show_json
+from oddsmith.cli.terminal import counted, note, note_saved, show, show_json
 from oddsmith.errors import InputError, listing
 from oddsmith.model.file import write_model
 from oddsmith.online.learner import KIND, Learner
@@ -125,8 +125,7 @@ class Run:
             show_json(self._to_dict(top))
         else:
             self._show(top)
-        path = self._output
-        note(f"Saved the model in {path}." if path else "Add -o model.json to save the model.")
+        note_saved({"model": self._output}, offered="model")
         if self._signal:
             raise SystemExit(128 + self._signal)
 

@@ -9,7 +9,7 @@ import polars as pl
 from oddsmith.cli.terminal import note
 from oddsmith.encoding.hashed import Hashed
 from oddsmith.errors import InputError, listing
-from oddsmith.export.record_hashing import hashed_term
+from oddsmith.export.one_record.hashing import hashed_term
 from oddsmith.model.file import damaged, read_model
 from oddsmith.online.learner import KIND, Learner
 from oddsmith.online.reading import RowReader

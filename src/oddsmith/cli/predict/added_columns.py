@@ -15,6 +15,7 @@ from oddsmith.encoding.encoder import Encoded
 from oddsmith.encoding.factors import level_text
 from oddsmith.errors import listing
 from oddsmith.model.model import Model, probabilities
+from oddsmith.report.wording import probability_meaning
 from oddsmith.tables.options import FileOptions
 from oddsmith.tables.table import read_cells
 from oddsmith.tables.writing import Block
@@ -43,8 +44,7 @@ class Predictions:
             yield cells, pl.DataFrame({prefix + name: values for name, values in added.items()})
         self.notes = [*scorer.notes(), *self.notes]
         if self._model.is_binary:
-            event = f"{self._model.target or 'the class'} is {level_text(self._model.classes[1])!r}"
-            self.notes.append(f"The probability is the chance that {event}.")
+            self.notes.append(f"{probability_meaning(self._model)}.")
 
     def _columns(self, encoded: Encoded, log_odds: FloatArray) -> dict[str, Any]:
         model, classes = self._model, self._model.classes.tolist()

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from oddsmith.cli import options
-from oddsmith.cli.terminal import note, show, show_json
+from oddsmith.cli.terminal import note, note_saved, show, show_json
 from oddsmith.errors import InputError
 from oddsmith.tables.options import FileOptions
 
@@ -133,6 +133,4 @@ def scorecard(
         show_json(developed.to_dict())
     else:
         show(str(developed))
-    note(f"Saved the card in {output}." if output else "Add -o card.json to save the card.")
-    if report:
-        note(f"Saved the report in {report}.")
+    note_saved({"card": output, "report": report}, offered="card")

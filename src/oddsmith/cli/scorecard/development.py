@@ -4,18 +4,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from oddsmith.cli.monitor.new_applicants import file_periods
 from oddsmith.cli.scorecard.by_column import ByColumn, number_or_text
 from oddsmith.cli.terminal import progress
 from oddsmith.cli.training import Roles, Training, read_training
 from oddsmith.credit import sheets
 from oddsmith.credit.applicants import Applicants
 from oddsmith.credit.card import KIND
+from oddsmith.credit.dates import file_periods
 from oddsmith.credit.development import develop
+from oddsmith.credit.holding_out import USUAL_FOLDS, cross_validate, validate_out_of_time
 from oddsmith.credit.points import Placed
 from oddsmith.credit.rules import Rules
 from oddsmith.credit.stability import Stability
-from oddsmith.credit.validation import USUAL_FOLDS, cross_validate, validate_out_of_time
 from oddsmith.encoding.factors import factorize, level_text
 from oddsmith.errors import InputError
 from oddsmith.model.file import write_model

@@ -14,19 +14,11 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from oddsmith.arrays import FloatArray
-from oddsmith.encoding.expressions import (
-    FUNCTIONS,
-    Call,
-    Column,
-    Expression,
-    OneOf,
-    columns_in,
-    evaluate,
-)
+from oddsmith.encoding.expressions import FUNCTIONS, Column, Expression, OneOf, columns_in, evaluate
 from oddsmith.encoding.factors import level_text
 from oddsmith.encoding.protocol import Source
 from oddsmith.errors import InputError, unknown_name
+from oddsmith.inference.formula.functions import COMPOSED, SCALINGS, SUMMARIES, SYNONYMS, call
 from oddsmith.inference.formula.syntax import NAME, QUOTED
 
 # Python's ^, & and | bind too loosely or too tightly, so they are respelt before parsing.
@@ -48,58 +40,6 @@ _CONSTANTS = {
     **dict.fromkeys(["TRUE", "True", "T"], True),
     **dict.fromkeys(["FALSE", "False", "F"], False),
     **dict.fromkeys(["pi", "np.pi"], math.pi),
-}
-_SYNONYMS = {
-    **{"ifelse": "where", "pmin": "minimum", "pmax": "maximum", "ceiling": "ceil", "std": "sd"},
-    **{"absolute": "abs", "as.numeric": "I", "as.factor": "factor", "cs": "cr"},
-}
-
-
-def call(function: str, *arguments: Expression) -> Call:
-    return Call(function, arguments)
-
-
-def _log(x: Expression, base: Expression | None = None) -> Expression:
-    return call("log", x) if base is None else call("divide", call("log", x), call("log", base))
-
-
-def _round(x: Expression, digits: Expression = 0.0) -> Expression:
-    unit = call("power", 10.0, digits)
-    return call("divide", call("rint", call("multiply", x, unit)), unit)
-
-
-_COMPOSED: dict[str, Callable[..., Expression]] = {
-    "I": lambda x: x,
-    "log": _log,
-    "round": _round,
-    "square": lambda x: call("power", x, 2.0),
-    "exp2": lambda x: call("power", 2.0, x),
-    "clip": lambda x, low, high: call("minimum", call("maximum", x, low), high),
-    "qlogis": lambda p: call("log", call("divide", p, call("subtract", 1.0, p))),
-}
-
-
-def _scale(
-    x: FloatArray, center: bool | float = True, scale: bool | float = True, ddof: int = 1
-) -> tuple[float, float]:
-    shift = x.mean() if center is True else float(center)
-    if scale is True:
-        return shift, math.sqrt(np.square(x - shift).sum() / max(len(x) - ddof, 1))
-    return shift, 1.0 if scale is False else scale
-
-
-_SCALINGS: dict[str, Callable[..., tuple[float, float]]] = {
-    "scale": _scale,
-    "center": lambda x: _scale(x, scale=False),
-    "standardize": lambda x: _scale(x, ddof=0),
-}
-_SUMMARIES: dict[str, Callable[..., Any]] = {
-    "mean": np.mean,
-    "median": np.median,
-    "min": np.min,
-    "max": np.max,
-    "sd": lambda x: _scale(x)[1],
-    "np.std": np.std,
 }
 
 
@@ -142,7 +82,7 @@ class Translator:
         owner, _, method = name.rpartition(".")
         if isinstance(node.func, ast.Attribute):
             arguments, name = [node.func.value, *arguments], self._words[node.func.attr]
-        elif name not in _SUMMARIES and owner in ("np", "numpy", "math"):
+        elif name not in SUMMARIES and owner in ("np", "numpy", "math"):
             name = method
         elif owner in self.source.places:
             self._words[owner + "."] = owner
@@ -152,7 +92,7 @@ class Translator:
             self._words.get(each.arg or "", "**").lower().replace(".", "_"): each.value
             for each in node.keywords
         }
-        return Invocation(_SYNONYMS.get(name, name), arguments, keywords)
+        return Invocation(SYNONYMS.get(name, name), arguments, keywords)
 
     def column(self, node: ast.expr) -> str | None:
         """The column that a bare name or `Q("name")` stands for."""
@@ -229,17 +169,17 @@ class Translator:
 
     def _apply(self, called: Invocation) -> Expression:
         name = called.function
-        if name in _COMPOSED:
-            return self.bind(_COMPOSED[name], called, self.number)
+        if name in COMPOSED:
+            return self.bind(COMPOSED[name], called, self.number)
         if name in FUNCTIONS:
             if called.keywords:
                 raise InputError(f"{name}() takes no named arguments.")
             return call(name, *map(self.number, called.arguments))
-        if name in _SUMMARIES:
+        if name in SUMMARIES:
             called.keywords.pop("na_rm", None)  # Gaps are always left out.
-            return float(self.learn(lambda x: _SUMMARIES[name](x), called)[1])
-        if name in _SCALINGS:
-            of, (shift, spread) = self.learn(_SCALINGS[name], called)
+            return float(self.learn(lambda x: SUMMARIES[name](x), called)[1])
+        if name in SCALINGS:
+            of, (shift, spread) = self.learn(SCALINGS[name], called)
             return call("divide", call("subtract", of, float(shift)), float(spread))
         raise InputError(
             f"{name}() cannot be used here: a formula calls only the functions that a saved model "

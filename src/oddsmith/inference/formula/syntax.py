@@ -5,7 +5,7 @@ same place, because it would rewrite a call as Python: `I(x^(1+1))` would lose i
 """
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from math import prod
@@ -238,3 +238,18 @@ def _most_terms(tree: Any, n_others: int) -> float:
             bound = n_others if symbol == "." else max(sum(sizes), 1)
         bounds[id(node)] = min(bound, MOST_TERMS + 1)
     return max(bounds.values())
+
+
+@contextmanager
+def suggesting_backticks(text: str, columns: Iterable[str]) -> Iterator[None]:
+    """A name with spaces or symbols, left bare, fails in ways that do not point to the cause."""
+    try:
+        yield
+    except InputError as error:
+        bare = re.sub(QUOTED, "", str(text))
+        names = [name for name in columns if not re.fullmatch(r"[\w.]*", name) and name in bare]
+        if not names:
+            raise
+        raise InputError(
+            f"{error}\nPut such a name in backticks: `{max(names, key=len)}`."
+        ) from None

@@ -7,9 +7,10 @@ from oddsmith.encoding.expressions import Column
 from oddsmith.encoding.parts import Curves, Value
 from oddsmith.encoding.protocol import Source
 from oddsmith.errors import InputError, unknown_name
-from oddsmith.inference.formula.arithmetic import Translator, call
+from oddsmith.inference.formula.arithmetic import Translator
 from oddsmith.inference.formula.curves import RULES
 from oddsmith.inference.formula.factors import Grouping, read_grouping
+from oddsmith.inference.formula.functions import call
 from oddsmith.inference.formula.syntax import Atom
 
 Variable = Value | Curves | Grouping

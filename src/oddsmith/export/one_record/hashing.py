@@ -18,8 +18,8 @@ from oddsmith.encoding.hashing import (
 from oddsmith.encoding.namespaces import named_values, written_features
 from oddsmith.encoding.rereading import missing_numbers
 from oddsmith.errors import InputError
+from oddsmith.export.one_record.values import as_record, level_reader, read_number
 from oddsmith.export.recipe import Input
-from oddsmith.export.records import as_record, level_reader, read_number
 
 
 def hashed_term(encoder: Encoder) -> Hashed | None:

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 from oddsmith.encoding.bins import USUAL_REASONS, Bins, reason_columns
 from oddsmith.export.naming import Names
-from oddsmith.export.pmml_elements import TRUTHS, element
+from oddsmith.export.pmml.elements import TRUTHS, element
 from oddsmith.export.recipe import Input, Lookup, Numbers, Part, Steps
 
 Attribute = tuple[Element, Numbers]

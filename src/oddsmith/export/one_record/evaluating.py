@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from oddsmith.encoding.expressions import FUNCTIONS
+from oddsmith.export.one_record.values import level_reader, read_number
 from oddsmith.export.recipe import Call, Constant, Input, Lookup, Node, Slope, Steps, pick
-from oddsmith.export.records import level_reader, read_number
 
 Evaluator = Callable[[Any], float]
 

@@ -1,8 +1,8 @@
 """Choose the scorer that suits a model."""
 
 from oddsmith.encoding.bins import card_terms
-from oddsmith.export.card_scorer import CardScorer
-from oddsmith.export.scorer import Scorer
+from oddsmith.export.one_record.card_scorer import CardScorer
+from oddsmith.export.one_record.scorer import Scorer
 from oddsmith.files import FilePath
 from oddsmith.model.file import read_model
 from oddsmith.model.model import Model

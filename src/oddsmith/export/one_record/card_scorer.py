@@ -5,8 +5,8 @@ from typing import Any
 from oddsmith.encoding.bins import USUAL_REASONS, card_terms, reason_columns
 from oddsmith.errors import InputError
 from oddsmith.export.describing import describe_points
-from oddsmith.export.evaluating import evaluator
-from oddsmith.export.scorer import Scorer
+from oddsmith.export.one_record.evaluating import evaluator
+from oddsmith.export.one_record.scorer import Scorer
 from oddsmith.model.model import Model
 
 

@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from oddsmith.cli import options
-from oddsmith.cli.terminal import note, show, show_json
+from oddsmith.cli.terminal import note, note_saved, show, show_json
 from oddsmith.errors import InputError
 from oddsmith.tables.options import FileOptions
 
 if TYPE_CHECKING:
-    from oddsmith.cli.file_scorer import Labelled
     from oddsmith.evaluation import Comparison, Evaluation
-    from oddsmith.model.model import Model
     from oddsmith.model.thresholds import Rule
 
 _CHOICES = "--threshold, --best-f1, --min-recall, --min-precision or --cost-fp with --cost-fn"
@@ -58,7 +56,7 @@ def evaluate(
     json: options.Json = False,
 ) -> None:
     """Measure a model on labelled rows, and choose its threshold."""
-    from oddsmith.cli.file_scorer import score_labelled
+    from oddsmith.cli.evaluate.measuring import comparison_of, evaluation_of, score_labelled
     from oddsmith.model.comparison import with_classes
     from oddsmith.model.file import read_model, write_model
     from oddsmith.model.thresholds import require_two_classes, with_threshold
@@ -77,8 +75,8 @@ def evaluate(
     rows = score_labelled(models, data, reading, target, weight)
     for sentence in rows.notes:
         note(sentence)
-    evaluation = _evaluation(models[0], rows, rule)
-    comparison = _comparison(evaluation, models[1], rows, model, compare) if compare else None
+    evaluation = evaluation_of(models[0], rows, rule)
+    comparison = comparison_of(evaluation, models[1], rows, model, compare) if compare else None
 
     facts = {"Model": model.name, "Data": "standard input" if data == "-" else Path(data).name}
     if weight:
@@ -96,9 +94,7 @@ def evaluate(
     if rule:
         keep = "" if output else " Keep it with -o FILE."
         note(f"Chose the threshold {evaluation.threshold:.12g}, for {rule}.{keep}")
-    for what, path in ("model with that threshold", output), ("report", report):
-        if path:
-            note(f"Saved the {what} in {path}.")
+    note_saved({"model with that threshold": output, "report": report})
 
 
 def _rule(
@@ -118,34 +114,6 @@ def _rule(
     if n_rules + (threshold is not None) > 1:
         raise InputError(f"Give only one of {_CHOICES}.")
     return Rule(recall, precision, costs) if n_rules else None
-
-
-def _evaluation(model: "Model", rows: "Labelled", rule: "Rule | None") -> "Evaluation":
-    from oddsmith.evaluation import Evaluation
-    from oddsmith.model.ranking import Ranking
-    from oddsmith.model.thresholds import choose_threshold
-
-    if rows.weights is not None and not rows.weights.any():
-        raise InputError("Every row's --weight is zero. At least one must be above zero.")
-    model = replace(model, target=rows.target)
-    if rule:
-        ranking = Ranking.of(rows.log_odds[0], rows.labels == 1, rows.weights)
-        model = replace(model, threshold=choose_threshold(ranking, rule))
-    return Evaluation.of(model, rows.log_odds[0], rows.labels, rows.weights)
-
-
-def _comparison(
-    first: "Evaluation", rival: "Model", rows: "Labelled", path: Path, rival_path: Path
-) -> "Comparison":
-    from oddsmith.evaluation import Comparison, Evaluation
-    from oddsmith.model.comparison import auc_tests
-
-    ours, theirs = rows.log_odds
-    second = Evaluation.of(rival, theirs, rows.labels, rows.weights)
-    names = path.name, rival_path.name
-    if names[0] == names[1]:
-        names = str(path), str(rival_path)
-    return Comparison(first, second, auc_tests(ours, theirs, rows.labels, rows.weights), names)
 
 
 def _show(evaluation: "Evaluation", comparison: "Comparison | None", json: bool) -> None:

@@ -12,10 +12,10 @@ from oddsmith.encoding.columns import columns_of
 from oddsmith.encoding.hashing import Feature, crossed, slot
 from oddsmith.errors import InputError
 from oddsmith.export.describing import describe, is_plain
-from oddsmith.export.evaluating import Evaluator, evaluator, inputs_of
+from oddsmith.export.one_record.evaluating import Evaluator, evaluator, inputs_of
+from oddsmith.export.one_record.hashing import RecordHasher, hasher_of
+from oddsmith.export.one_record.values import as_record, read_number
 from oddsmith.export.recipe import Input, Lookup, Part, Recipe, Slope, pick
-from oddsmith.export.record_hashing import RecordHasher, hasher_of
-from oddsmith.export.records import as_record, read_number
 from oddsmith.model.model import Model
 
 _MOST_REMEMBERED = 10_000

@@ -1,0 +1,1 @@
+"""`oddsmith evaluate`. `command.py` has the options, and loads the other files when it runs."""

@@ -1,0 +1,1 @@
+"""A model as SQL, in any of several dialects."""
