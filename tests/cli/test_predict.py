@@ -7,10 +7,12 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from scipy.special import expit, softmax
 
+from oddsmith import LogisticRegression
 from oddsmith.encoding.encoder import Encoder
 from oddsmith.encoding.reading import Reading
 from oddsmith.encoding.terms import Category, Number
@@ -156,6 +158,19 @@ def test_blocks_keep_their_order_and_a_late_fault_leaves_no_file(cli, tmp_path, 
     assert "1,000 rows, such as" in cli("predict", "model.json", "long.csv", "-o", name).err
     scored = (pl.read_csv if name.endswith("csv") else pl.read_parquet)(name)
     assert numbers(scored["probability"]) == pytest.approx(expit(np.arange(1000) / 200 - 4))
+
+
+@pytest.mark.parametrize("categorical", [None, ["month"]])
+def test_a_model_of_pandas_periods_scores_the_file_that_pandas_writes(cli, tmp_path, categorical):
+    months = pd.DataFrame({"month": pd.period_range("2024-01", periods=4, freq="M").repeat(3)})
+    model = LogisticRegression(categorical=categorical).fit(
+        months, [0, 0, 0, 0, 1, 0, *[1, 1, 0] * 2]
+    )
+    model.save(tmp_path / "months.json")
+    months.to_csv(tmp_path / "months.csv", index=False)
+    scored = cli("predict", tmp_path / "months.json", tmp_path / "months.csv").out
+    chances = pl.read_csv(scored.encode())["probability"]
+    np.testing.assert_allclose(chances, model.predict_proba(months)[:, 1])
 
 
 def test_a_blank_that_the_model_cannot_fill_names_its_line(cli, tmp_path):

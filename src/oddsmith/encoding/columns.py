@@ -63,6 +63,9 @@ class Columns(ABC):
         if column.dtype.kind == "c":
             raise InputError(f"Complex data not supported: column {self.name(position)!r}.")
         try:
+            if column.dtype.kind in "mM":
+                span = column - np.datetime64(0, "D") if column.dtype.kind == "M" else column
+                return span / np.timedelta64(1, "D")
             return column.astype(np.float64)
         except (ValueError, TypeError) as error:
             # scikit-learn expects a TypeError for an object such as a dict.
@@ -143,13 +146,14 @@ class FrameColumns(Columns):
         self._frame, self._keys, self._types = frame, frame.columns, frame.schema.dtypes()
 
     def _type(self, position: int) -> Any:
-        """narwhals has no type for Python's own dates and booleans in pandas, nor for date64."""
+        """narwhals has no type for pandas' periods and Python objects, nor for date64."""
         import narwhals as nw
 
         if (kind := self._types[position]) not in (nw.Object, nw.Unknown):
             return kind
         values = self.factor(position).values
-        for python_type, found in (datetime.date, nw.Date()), (bool, nw.Boolean()):
+        period = getattr(sys.modules.get("pandas"), "Period", datetime.date)
+        for python_type, found in (datetime.date | period, nw.Date()), (bool, nw.Boolean()):
             if values and all(isinstance(value, python_type) for value in values):
                 return found
         return kind
@@ -202,7 +206,9 @@ class FrameColumns(Columns):
         return self._frame.get_column(self._keys[position]).to_native()
 
 
-def _days_since_1970(when: datetime.date) -> float:
+def _days_since_1970(when: Any) -> float:
+    """A period counts from its start, as `2024-03` does in a file."""
+    when = getattr(when, "start_time", when)
     if not isinstance(when, datetime.datetime):
         when = datetime.datetime.combine(when, datetime.time())
     return when.replace(tzinfo=when.tzinfo or datetime.UTC).timestamp() / 86_400

@@ -17,7 +17,7 @@ def readings_of(types: Mapping[str, Any], factors: Collection[str]) -> dict[str,
 
     readings = {}
     for name, kind in types.items():
-        if kind in (nw.Date, nw.Datetime):
+        if kind in (nw.Date, nw.Datetime) and name not in factors:
             readings[name] = Reading("date")
         elif kind == nw.Boolean:
             readings[name] = Reading("boolean")
