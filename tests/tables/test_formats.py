@@ -6,7 +6,10 @@ from contextlib import suppress
 from datetime import date, timedelta
 from decimal import Decimal
 
+import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 from sklearn.datasets import load_svmlight_file
@@ -80,6 +83,16 @@ def test_parquet_keeps_its_types_and_its_empty_rows(read):
     }
 
 
+def test_parquet_with_the_types_of_other_libraries(read):
+    months = pd.DataFrame({"month": pd.PeriodIndex(["1970-02", None, "1969-12"], freq="M")})
+    notes = pa.array(['"a"', '"b"', None], pa.json_())
+    pq.write_table(pa.table(months).append_column("note", notes), stream := io.BytesIO())
+    assert read(stream.getvalue(), "a.parquet") == {
+        "month": [31, None, -31],
+        "note": ['"a"', '"b"', None],
+    }
+
+
 def test_a_nested_column_must_be_dropped(read):
     stored = parquet(x=[1], tags=[["a", "b"]])
     with pytest.raises(InputError, match=r"'tags' holds List.*--drop"):
@@ -150,6 +163,27 @@ def test_a_stray_cell_in_the_far_corner_is_named(read):
     assert read(with_corner(None), "a.xlsx") == {"x": [1, 2]}
     with pytest.raises(InputError, match="XFD1048576"):
         read(with_corner(1), "a.xlsx")
+
+
+def uncompressed(book, old=b"", new=b""):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(book)) as before, zipfile.ZipFile(stream, "w") as after:
+        for part in before.namelist():
+            after.writestr(part, before.read(part).replace(old, new))
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize("address", ["B999999999", "ZZZZ2", "xfd99999"])
+def test_a_cell_beyond_the_size_that_its_sheet_states_is_named(read, address):
+    book = workbook(Data=[["x", "y"], [1, 2]])
+    with pytest.raises(InputError, match=address.upper()):
+        read(uncompressed(book, b'<c r="B2"', f'<c r="{address}"'.encode()), "a.xlsx")
+
+
+def test_a_changed_digit_in_a_workbook_is_noticed(read):
+    book = uncompressed(workbook(Data=[["x"], [12345], [2]]))
+    with pytest.raises(InputError, match="Bad CRC"):
+        read(book.replace(b">12345<", b">12845<"), "a.xlsx")
 
 
 @pytest.mark.parametrize("name", ["a.csv.zip", "a.xlsx"])

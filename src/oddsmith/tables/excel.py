@@ -4,9 +4,7 @@ import io
 import logging
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +20,11 @@ from oddsmith.tables.source import Source
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 MOST_CELLS = 2**28
+_EXCEL_COLUMNS = 2**14
 _SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
-_STATED_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,7})"')
-_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,7})"[^>/]*>')
+# A sheet of more than MOST_CELLS passes column IV or has a million rows.
+_FAR_CELL = re.compile(rb' r="(?:[A-Za-z]{3}|[I-Zi-z][A-Za-z]|[A-Za-z]*+\d{7})')
+_FILLED_CELL = re.compile(rb' r="([A-Za-z]+)(\d+)"[^>/]*>')
 
 # Among text, fastexcel writes a number to nine decimal places.
 _MAYBE_ROUNDED = r"^-?(0|[0-9]+\.[0-9]{6,9})$"
@@ -32,42 +32,45 @@ _MAYBE_ROUNDED = r"^-?(0|[0-9]+\.[0-9]{6,9})$"
 
 def read_excel(source: Source) -> Iterator[Cells]:
     contents = source.whole()
-    if source.start.startswith(b"PK"):
-        _refuse_far_cells(contents, source.name)
     try:
+        if source.start.startswith(b"PK"):
+            _check_parts(contents, source.name)
         cells = _read(fastexcel.read_excel(contents), source)
-    except fastexcel.FastExcelError as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, RuntimeError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{source.name} cannot be read as a workbook: {cause}") from None
     yield cells
 
 
-def _refuse_far_cells(contents: Path | bytes, name: str) -> None:
-    """fastexcel holds a sheet as one rectangle, and aborts the process if that is too large."""
-    with suppress(zipfile.BadZipFile, zlib.error, RuntimeError), _archive(contents) as archive:
-        for member in filter(_SHEET.fullmatch, archive.namelist()):
-            with archive.open(member) as sheet:
-                text = sheet.read(4096)
-                # The stated size also counts cells that only have a style.
-                if _area(_STATED_CORNER.findall(text)) > MOST_CELLS:
-                    filled = _FILLED_CELL.findall(text + sheet.read())
-                    if _area(filled) > MOST_CELLS:
-                        raise InputError(
-                            f"A sheet of {name} spans over {MOST_CELLS:,} cells, out to "
-                            f"{b''.join(filled[-1]).decode()}. Delete any stray cells beyond the "
-                            "table, or save it as CSV."
-                        )
+def _check_parts(contents: Path | bytes, name: str) -> None:
+    """Unpacking a part tests its checksum, which fastexcel stops short of."""
+    with zipfile.ZipFile(io.BytesIO(contents) if isinstance(contents, bytes) else contents) as book:
+        for part in book.namelist():
+            text = book.read(part)
+            if _SHEET.fullmatch(part) and _FAR_CELL.search(text):
+                _refuse_far_cells(text, name)
 
 
-def _archive(contents: Path | bytes) -> zipfile.ZipFile:
-    return zipfile.ZipFile(io.BytesIO(contents) if isinstance(contents, bytes) else contents)
+def _refuse_far_cells(sheet: bytes, name: str) -> None:
+    """fastexcel holds a sheet as one rectangle, and aborts the process if that is too large.
 
-
-def _area(cells: list[tuple[bytes, bytes]]) -> int:
-    """Of the rectangle from A1 that holds the cells, each given as its letters and its row."""
-    letters = max((each for each, _ in cells), key=lambda each: (len(each), each), default=b"")
+    The size that a sheet states is no guide: it may be wrong, and counts cells with only a style.
+    """
+    columns, rows = set(), set()
+    for cell in _FILLED_CELL.finditer(sheet):
+        columns.add(cell[1])
+        rows.add(cell[2])
+    letters = max(map(bytes.upper, columns), key=lambda each: (len(each), each), default=b"")
     width = sum(26**place * (letter - ord("@")) for place, letter in enumerate(letters[::-1]))
-    return width * max((int(row) for _, row in cells), default=0)
+    height = max(map(int, rows), default=0)
+    corner = f"{letters.decode()}{height}"
+    if width > _EXCEL_COLUMNS:
+        raise InputError(f"{name} is damaged: a sheet reaches {corner}, past Excel's last column.")
+    if width * height > MOST_CELLS:
+        raise InputError(
+            f"A sheet of {name} spans over {MOST_CELLS:,} cells, out to {corner}. Delete any stray "
+            "cells beyond the table, or save it as CSV."
+        )
 
 
 def _read(book: fastexcel.ExcelReader, source: Source) -> Cells:

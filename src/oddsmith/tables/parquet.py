@@ -1,5 +1,6 @@
 """Read a Parquet file, or many as one table. Their columns bring their own types."""
 
+import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -53,7 +54,28 @@ def read_parquet_files(
 
 
 def _scan(file: Path | bytes) -> pl.LazyFrame:
-    return pl.scan_parquet(file, glob=False, hive_partitioning=False)
+    scan = pl.scan_parquet(file, glob=False, hive_partitioning=False)
+    return scan.with_columns(
+        _plain(pl.nth(at), dtype)
+        for at, dtype in enumerate(scan.collect_schema().dtypes())
+        if isinstance(dtype, pl.BaseExtension)
+    )
+
+
+def _plain(column: pl.Expr, dtype: pl.BaseExtension) -> pl.Expr:
+    """Another library's own type, as what it stores. A period of pandas becomes its start."""
+    if dtype.ext_name() != "pandas.period":
+        return column.ext.storage()
+    import pandas as pd
+
+    frequency = json.loads(dtype.ext_metadata() or "")["freq"]
+
+    def starts(ordinals: pl.Series) -> pl.Series:
+        filled = ordinals.fill_null(pd.NaT.value).to_numpy()
+        moments = pd.PeriodIndex.from_ordinals(filled, freq=frequency).start_time
+        return pl.Series(moments.to_numpy("datetime64[us]"))
+
+    return column.ext.storage().map_batches(starts, pl.Datetime("us"), is_elementwise=True)
 
 
 def _with_folders(scan: pl.LazyFrame, file: Path, given: Path) -> pl.LazyFrame:
