@@ -15,6 +15,8 @@ import xlsxwriter
 from sklearn.datasets import load_svmlight_file
 
 from oddsmith import InputError, read_table
+from oddsmith.tables.options import FileOptions
+from oddsmith.tables.table import read_cells
 
 
 def workbook(**sheets):
@@ -91,6 +93,12 @@ def test_parquet_with_the_types_of_other_libraries(read):
         "month": [31, None, -31],
         "note": ['"a"', '"b"', None],
     }
+
+
+def test_a_narrow_parquet_file_comes_in_blocks_of_bounded_height(tmp_path):
+    (path := tmp_path / "a.parquet").write_bytes(parquet(x=pl.int_range(600_000, eager=True)))
+    blocks = [cells.frame["x"] for cells in read_cells(path, FileOptions())]
+    assert max(map(len, blocks)) < 300_000 and pl.concat(blocks).to_list() == list(range(600_000))
 
 
 def test_a_nested_column_must_be_dropped(read):

@@ -17,6 +17,8 @@ from oddsmith.tables.panics import hushing_panics
 from oddsmith.tables.source import Source
 
 _BLOCK_CELLS = 2**22
+# Each row has a cost of its own downstream, however few its cells.
+_BLOCK_ROWS = 2**18
 # The most rows that common writers put in a group.
 _ROW_GROUP = 2**20
 _NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
@@ -93,7 +95,7 @@ def _blocks(
     scan: pl.LazyFrame, file: Path | bytes, name: str, first: int, most_bytes: int
 ) -> Iterator[Cells]:
     total, width = _collected(scan.select(pl.len())).item(), max(len(scan.collect_schema()), 1)
-    step = min(_BLOCK_CELLS, most_bytes // 3) // width + 1
+    step = min(min(_BLOCK_CELLS, most_bytes // 3) // width + 1, _BLOCK_ROWS)
     # Polars fetches a slice's whole row group, so a large one is read a few columns at a time.
     size = len(file) if isinstance(file, bytes) else file.stat().st_size
     group_size = size * min(_ROW_GROUP / max(total, 1), 1)
