@@ -1,5 +1,6 @@
 """The array-API path, on every library and device that is present. `make gpu` runs it on a GPU."""
 
+import sys
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -11,14 +12,16 @@ from scipy.special import expit, log_softmax
 import oddsmith
 from oddsmith import LogisticRegression, LogisticRegressionCV
 from oddsmith.errors import InputError, SeparationWarning
-from oddsmith.rows import device_matrix
-from oddsmith.rows.devices import to_host
+from oddsmith.rows import device_matrix, rows
+from oddsmith.rows.devices import is_on_device, to_host
 
 
-@pytest.fixture(params=["array_api_strict", "torch", "torch:cuda", "cupy"])
+@pytest.fixture(params=["array_api_strict", "torch", "torch:cuda", "torch:cuda:triton", "cupy"])
 def send(request, monkeypatch):
     """Moves a NumPy array to the library's device."""
-    name, _, device = request.param.partition(":")
+    name, device, kernels = [*request.param.split(":"), "", ""][:3]
+    if kernels:
+        monkeypatch.setattr(rows, "LARGE_ON_DEVICE", 0)
     if not find_spec(name):
         pytest.skip(f"{name} is not installed")
     library = import_module(name)
@@ -64,18 +67,54 @@ def test_the_multinomial_lasso_matches_memory(send, dtype):
     assert there == pytest.approx(here, rel=1e-8)
 
 
-def test_only_sums_and_scores_leave_the_device(send, monkeypatch):
-    X, y = make_data(20_000, 64)
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_nothing_with_a_value_for_each_row_leaves_the_device(send, monkeypatch, n_classes):
+    X, y = make_data(30_000, 6, n_classes, strength=8)
+    X[:-20, 0] = 0.0
+    weights, offset = 1 + np.arange(30_000) % 3, None if n_classes > 2 else np.cos(X[:, 1])
     fetched = []
 
     def counting(values):
-        fetched.append(to_host(values).size)
+        if is_on_device(values):
+            fetched.append(to_host(values).size)
         return to_host(values)
 
-    for module in "device_matrix", "device_design":
-        monkeypatch.setattr(f"oddsmith.rows.{module}.to_host", counting)
-    LogisticRegression().fit(send(X), y)
-    assert 0 < sum(fetched) < X.size / 16
+    for name, module in list(sys.modules.items()):
+        if name.startswith("oddsmith.") and hasattr(module, "to_host"):
+            monkeypatch.setattr(module, "to_host", counting)
+    model = LogisticRegression(class_weight={0: 2})
+    model.fit(send(X), send(y), send(weights), offset if offset is None else send(offset))
+    assert 0 < max(fetched) < 100
+    assert ridge_gap(model, X, y, 1.0, weights * np.where(y, 1, 2), offset) < 1e-8
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.float32])
+def test_labels_keep_their_type(send, dtype):
+    X, y = make_data(200, 3)
+    model = LogisticRegression().fit(send(X), send(y.astype(dtype)))
+    assert model.classes_.dtype == dtype and ridge_gap(model, X, y) < 1e-8
+
+
+def test_faulty_targets_are_named(send):
+    X, y = make_data(200, 3)
+    spoiled = np.arange(200) == 7
+    for message, labels, weights in [
+        ("NaN.* at row 7", np.where(spoiled, np.nan, y), np.ones(200)),
+        ("0.5 at row 7", np.where(spoiled, 0.5, y), np.ones(200)),
+        ("negative at row 7", y, np.where(spoiled, -1.0, 1.0)),
+        ("only one class", y, y * 1.0),
+        ("but y has 199", y[1:], np.ones(200)),
+    ]:
+        with pytest.raises(InputError, match=message):
+            LogisticRegression().fit(send(X), send(labels), send(weights))
+
+
+def test_broad_data_with_rare_classes(send):
+    X, y = make_data(3000, 450, 5, strength=5)
+    y[(y == 4) & (np.arange(3000) % 20 > 0)] = 0
+    there, here = (LogisticRegression(C=0.1).fit(*each) for each in [(send(X), send(y)), (X, y)])
+    values = [objective(X, y, fit.coef_, fit.intercept_, 0.1) for fit in (there, here)]
+    assert values[0] == pytest.approx(values[1], rel=1e-8)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

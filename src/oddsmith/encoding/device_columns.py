@@ -5,7 +5,7 @@ from typing import Any
 from oddsmith.encoding.columns import Columns
 from oddsmith.errors import InputError
 from oddsmith.rows.device_matrix import DeviceMatrix
-from oddsmith.rows.devices import namespace
+from oddsmith.rows.devices import detached, namespace
 
 
 class DeviceColumns(Columns):
@@ -18,8 +18,7 @@ class DeviceColumns(Columns):
         if namespace(array).isdtype(array.dtype, "complex floating"):
             raise InputError("Complex data not supported.")
         super().__init__(tuple(array.shape))
-        # Embeddings often still carry their network's graph, which no sum here should extend.
-        self._matrix = DeviceMatrix(array.detach() if hasattr(array, "detach") else array)
+        self._matrix = DeviceMatrix(detached(array))
 
     def numbers(self, positions: list[int] | None = None) -> DeviceMatrix:
         assert positions is None

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from oddsmith.arrays import Array, FloatArray, IntArray
+from oddsmith.encoding.device_targets import plain_targets
 from oddsmith.encoding.factors import Factor, factorize, level_text
 from oddsmith.errors import InputError, listing, unknown_name
 from oddsmith.rows.design import Targets
+from oddsmith.rows.devices import to_host
 
 MOST_CLASSES = 10_000
 
@@ -26,6 +28,9 @@ def encode_targets(
     A class whose rows all have zero weight is absent, as if they had been dropped. `event` moves
     one of two classes to second place, which is the one that the log-odds are of.
     """
+    if event is None and (plain := plain_targets(y, n_rows, sample_weight, offset, MOST_CLASSES)):
+        return plain
+    y, sample_weight, offset = map(to_host, (y, sample_weight, offset))
     classes, labels = encode_labels(y, n_rows)
     weights = check_weights(sample_weight, n_rows)
     if weights is not None:

@@ -77,6 +77,8 @@ def survey_columns(
     """Rows of zero weight teach it nothing."""
     coded = sorted({*columns.text_positions(), *_positions(categorical, columns)})
     readings = readings_of(columns.types(), set(map(columns.name, coded)))
+    if not coded and missing == "error":
+        return Survey(columns.width, columns.names, readings, {}), None
     counted = None if weights is None or weights.all() else weights > 0
     factors = {position: columns.factor(position) for position in coded}
     levels = {at: Levels(*factor.present(counted), factor.values) for at, factor in factors.items()}

@@ -28,14 +28,15 @@ def is_partitioned(X: Any, options: Options) -> bool:
 def problem_in_memory(
     X: Any, y: Any, sample_weight: Any, offset: Any, options: Options, *, is_penalised: bool
 ) -> Problem:
-    """The memory may be a GPU's. Labels, weights and offsets are checked on the host."""
+    """The memory may be a GPU's."""
     if is_on_device(X):
         from oddsmith.encoding.device_columns import DeviceColumns, needs_the_host
 
         if options.recodes:
             raise needs_the_host()
         X = DeviceColumns(X)
-    y, sample_weight, offset = map(to_host, (y, sample_weight, offset))
+    else:
+        y, sample_weight, offset = map(to_host, (y, sample_weight, offset))
     return Problem.of(
         X, y, options, sample_weight=sample_weight, offset=offset, is_penalised=is_penalised
     )

@@ -15,6 +15,7 @@ from oddsmith.fitting.partitioned import PartitionedProblem
 from oddsmith.fitting.problem import Problem, weigh_classes
 from oddsmith.objective.penalty import Penalty
 from oddsmith.rows.design import Targets
+from oddsmith.rows.devices import taken, to_host
 from oddsmith.rows.rows import Rows, design_for
 from oddsmith.solvers.driver import Settings
 
@@ -44,9 +45,7 @@ class Fold(NamedTuple):
         with _training_on(problem, self.train) as (part, present):
             for solution in part.path(Cs, l1_ratio, settings, start if present.all() else None):
                 coef = part.plain(solution.coef)
-                scores: FloatArray = solution.evaluation.scores.take(self.test, axis=1).astype(
-                    float
-                )
+                scores = to_host(taken(solution.evaluation.scores, self.test)).astype(float)
                 if not present.all():
                     # An absent class is given less chance than half a row would have earned it.
                     rare = -np.log(2 * len(self.train))
@@ -79,7 +78,7 @@ def _training_on(problem: Problem, train: IntArray) -> Iterator[tuple[Problem, B
             gaps.fill_with_means(weights)
             design = design_for(problem.matrix, design.centre)
         rows = Rows(design, weighted)
-        changes: dict[str, Any] = {"classes": classes, "targets": targets, "rows": rows}
+        changes: dict[str, Any] = {"classes": classes, "given": targets, "rows": rows}
         yield kind(**{f.name: getattr(problem, f.name) for f in fields(problem)} | changes), present
     finally:
         if gaps and gaps.rows:

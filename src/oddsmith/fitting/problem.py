@@ -145,8 +145,8 @@ class Problem(BaseProblem):
     """Its rows are in memory, or on a device."""
 
     matrix: Matrix
-    targets: Targets
-    """With the user's own weights. `rows` has the class weights too."""
+    given: Targets
+    """With the user's own weights, where they lay. `rows` has the class weights too."""
     gaps: Gaps | None
 
     @classmethod
@@ -189,6 +189,11 @@ class Problem(BaseProblem):
             rows = Rows.of(matrix, weighted, centred=options.fit_intercept)
         return cls(encoder, classes, rows, options, label_name(y), features, matrix, targets, gaps)
 
+    @cached_property
+    def targets(self) -> Targets:
+        """On the host, where folds are dealt and judged."""
+        return self.given.on_host()
+
     @property
     def class_counts(self) -> IntArray:
         """Each class's rows that have a weight above zero."""
@@ -213,7 +218,7 @@ def weigh_classes(targets: Targets, classes: Array, rule: Any) -> Targets:
     if rule is None:
         return targets
     factors = class_factors(rule, classes, targets.class_totals())
-    return targets._replace(weights=targets.weigh(factors.take(targets.labels)))
+    return targets._replace(weights=targets.weigh(targets.by_class(factors)))
 
 
 def class_factors(rule: Any, classes: Array, totals: FloatArray) -> FloatArray:

@@ -49,7 +49,7 @@ def solve_in_row_space(
         solution = solver.solve(Penalty(0 * ridge, ridge, None, penalty.take(few).held))
         mixture = np.zeros((len(solution.coef), len(kernel)))
         mixture[:, pivots[:rank]] = solve_triangular(factor[:rank].T, solution.coef[:, :-1].T).T
-        coef = rows.column_sums(mixture) * np.append(variances, 0.0)
+        coef = rows.design.sums(mixture) * np.append(variances, 0.0)
         coef[:, -1] = solution.coef[:, -1]
         point = Objective(rows, penalty).at(coef)
         gap = np.square(point.gradient[:, :-1]).sum(axis=0) @ (0.5 / penalty.l2[:-1])

@@ -8,8 +8,9 @@ import numpy as np
 from oddsmith.encoding.device_columns import DeviceColumns
 from oddsmith.encoding.labels import check_offset
 from oddsmith.model.model import Model
-from oddsmith.rows.device_matrix import DeviceMatrix, device_log_probabilities
+from oddsmith.rows.device_matrix import DeviceMatrix
 from oddsmith.rows.devices import to_host
+from oddsmith.rows.likelihood import log_probabilities
 
 
 class DevicePredictions:
@@ -29,10 +30,10 @@ class DevicePredictions:
         return self._typed(self._scores[0, :] if self._model.is_binary else self._scores.T)
 
     def predict_log_proba(self) -> Any:
-        return self._typed(device_log_probabilities(self._scores).T)
+        return self._typed(log_probabilities(self._scores).T)
 
     def predict_proba(self) -> Any:
-        return self._typed(self._matrix.xp.exp(device_log_probabilities(self._scores)).T)
+        return self._typed(self._matrix.xp.exp(log_probabilities(self._scores)).T)
 
     def predict(self) -> Any:
         """A device holds no text, so such labels come back in NumPy."""

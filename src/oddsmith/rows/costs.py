@@ -35,17 +35,36 @@ class Costs(NamedTuple):
         """Summing and factorising the curvature of `size` coefficients, shared among classes."""
         n_pairs = max(n_classes * (n_classes - 1) // 2, 1)
         columns = min(size, 2 * size / n_classes, self.width + 1)
-        dense = min(columns, self.n_dense)
-        entries = min(columns - dense, self.entries_per_row)
-        per_row = 10 + dense * (2 + 0.015 * dense) + entries * (3 + 0.4 * entries + 0.2 * dense)
         n_products = min(n_rows, self.n_rows) * (
             min(n_pairs, PAIRS_PER_ROW / 2) if thinly else n_pairs
         )
-        return n_products * per_row + 40_000 * n_pairs + factorising(size)
+        return n_pairs * self._gram(n_products / n_pairs, columns) + factorising(size)
+
+    def _gram(self, n_rows: float, columns: float) -> float:
+        dense = min(columns, self.n_dense)
+        entries = min(columns - dense, self.entries_per_row)
+        per_row = 10 + dense * (2 + 0.015 * dense) + entries * (3 + 0.4 * entries + 0.2 * dense)
+        return 40_000 + n_rows * per_row
 
     def factors(self, n_rows: int, count: int) -> float:
         """Regressing the dense columns on `count` of them."""
         return self.n_dense * (n_rows * (2 + 0.02 * count) + count * (20 + 0.05 * count))
+
+
+class DeviceCosts(Costs):
+    """A GPU makes light of rows. What counts is each launch, and the algebra left to the host."""
+
+    @classmethod
+    def of(cls, matrix: Matrix, n_scores: int) -> Self:
+        on_device = matrix.n_stored * (1.5e-3 + 5e-5 * n_scores) + 0.02 * matrix.n_rows * n_scores
+        one_pass = 500_000 + on_device + 50 * matrix.width * n_scores
+        return cls(matrix.n_rows, matrix.width, matrix.width, 0.0, one_pass)
+
+    def _gram(self, n_rows: float, columns: float) -> float:
+        return 400_000 + 3 * columns**2 + n_rows * (0.1 + 0.05 * self.width + 4e-5 * columns**2)
+
+    def factors(self, n_rows: int, count: int) -> float:
+        return self._gram(n_rows, self.width) + super().factors(0, count)
 
 
 def factorising(size: int) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 from oddsmith.arrays import BoolArray, FloatArray, IntArray
 from oddsmith.rows.costs import PAIRS_PER_ROW
 from oddsmith.rows.design import Design, Moments
+from oddsmith.rows.devices import moved, namespace, taken, to_host
 from oddsmith.rows.likelihood import probabilities
 
 
@@ -17,6 +18,7 @@ class Curvature(NamedTuple):
 
     With several classes it also adds `-shared[k, i] shared[l, i] x x'` between classes k and l.
     In a sample, i counts along `rows`, and the values are scaled up to stand for every row.
+    All three lie where the design does.
     """
 
     design: Design
@@ -28,23 +30,37 @@ class Curvature(NamedTuple):
         """One block, summed over the classes."""
         if self.shared is None:
             return self
-        return Curvature(self.design, self.own.sum(axis=0)[None], None, self.rows)
+        own = namespace(self.own).sum(self.own, axis=0, keepdims=True)
+        return Curvature(self.design, own, None, self.rows)
+
+    def effective_rows(self) -> float:
+        """How many rows of equal curvature would give as steady a sum."""
+        sizes = self.pooled().own[0, :]
+        return float(namespace(sizes).sum(sizes)) ** 2 / max(float(sizes @ sizes), 1e-300)
+
+    def masses(self) -> FloatArray:
+        """Each class's sum, as a column."""
+        return to_host(namespace(self.own).sum(self.own, axis=1, keepdims=True))
 
     def between_classes(self) -> FloatArray:
         """The Hessian of the intercepts alone."""
         assert self.shared is not None
-        matrix = -self.shared @ self.shared.T
-        np.fill_diagonal(matrix, self.own.sum(axis=1))
+        matrix = -to_host(self.shared @ self.shared.T)
+        np.fill_diagonal(matrix, self.masses())
         return matrix
+
+    def sums(self) -> FloatArray:
+        """Each class's curvature-weighted sum of the rows, in the shape of the coefficients."""
+        return self.design.sums(self.own, self.rows)
 
     def moments(self) -> Moments:
         """Each class's curvature-weighted moments, in the shape of the coefficients."""
-        each = [self.design.moments(weights, self.rows) for weights in self.own]
+        each = [self.design.moments(self.own[k, :], self.rows) for k in range(self.own.shape[0])]
         return Moments(*map(np.array, zip(*each, strict=True)))
 
     def cross(self, columns: IntArray) -> FloatArray:
         """Of one block: some dense `columns` and the ones, against all of those and the ones."""
-        return self.design.cross(self.own[0], columns, self.rows)
+        return self.design.cross(self.own[0, :], columns, self.rows)
 
     def hessian(self, chosen: BoolArray | None = None, *, thinly: bool = False) -> FloatArray:
         """Over all coefficients, or the `chosen` ones, which include the intercepts, in C order.
@@ -54,9 +70,9 @@ class Curvature(NamedTuple):
         """
         if self.shared is None:
             columns = None if chosen is None or chosen.all() else np.flatnonzero(chosen[0, :-1])
-            return self.design.gram(self.own[0], columns, self.rows)
+            return self.design.gram(self.own[0, :], columns, self.rows)
         if chosen is None:
-            chosen = np.ones((len(self.own), self.design.n_columns), bool)
+            chosen = np.ones((self.own.shape[0], self.design.n_columns), bool)
         ends = chosen.sum(axis=1).cumsum()
         spans = list(map(slice, [0, *ends], ends))
         total = np.zeros((ends[-1], ends[-1]))
@@ -75,30 +91,35 @@ class Curvature(NamedTuple):
     def _pairs(
         self, shared: FloatArray, thinly: bool
     ) -> Iterator[tuple[int, int, FloatArray, IntArray | None]]:
-        least = self.own.sum(axis=0) / 2 / PAIRS_PER_ROW
+        xp, (n_classes, n_rows) = namespace(shared), shared.shape
+        least = xp.sum(self.own, axis=0) / 2 / PAIRS_PER_ROW
         random = np.random.default_rng(0) if thinly else None
-        for first, second in combinations(range(len(shared)), 2):
-            weights = shared[first] * shared[second]
+        for first, second in combinations(range(n_classes), 2):
+            weights = shared[first, :] * shared[second, :]
             if random is None:
                 yield first, second, weights, self.rows
-            elif len(kept := np.flatnonzero(weights > least * random.random(len(least)))):
-                rows = kept if self.rows is None else self.rows[kept]
-                yield first, second, np.maximum(weights[kept], least[kept]), rows
+                continue
+            (kept,) = xp.nonzero(weights > least * moved(random.random(n_rows), least))
+            if kept.shape[0]:
+                rows = kept if self.rows is None else taken(self.rows, kept)
+                yield first, second, xp.maximum(taken(weights, kept), taken(least, kept)), rows
 
 
 def curvature_at(
     design: Design, scores: FloatArray, weights: FloatArray | None, rows: IntArray | None = None
 ) -> Curvature:
     """`scores` and `weights` are those of `rows`, or of all."""
-    if len(scores) == 1:
+    if scores.shape[0] == 1:
         own = design.curvatures(scores)
         return Curvature(design, own if weights is None else own * weights, None, rows)
-    chances = probabilities(scores.astype(np.float64, copy=False))
+    xp = namespace(scores)
+    chances = probabilities(xp.astype(scores, xp.float64, copy=False))
     likely = chances > 0.5
     # The likeliest class's complement is the sum of the others, which does not cancel.
-    own = chances * np.where(likely, (chances * ~likely).sum(axis=0), 1.0 - chances)
+    others = xp.sum(xp.where(likely, 0.0, chances), axis=0)
+    own = chances * xp.where(likely, others, 1.0 - chances)
     # Smaller values add nothing, and their products would be subnormal numbers, which are slow.
     chances[chances < 1e-100] = 0.0
     if weights is not None:
-        own, chances = own * weights, chances * np.sqrt(weights)
+        own, chances = own * weights, chances * xp.sqrt(weights)
     return Curvature(design, own, chances, rows)

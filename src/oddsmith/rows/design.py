@@ -5,30 +5,55 @@ Every method is a sum over rows, so a solver never learns how or where the rows 
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.arrays import BoolArray, FloatArray, IntArray
 from oddsmith.rows.costs import Costs
-from oddsmith.rows.likelihood import curvatures, losses, probabilities
+from oddsmith.rows.devices import is_on_device, moved, namespace, taken, to_host
+from oddsmith.rows.likelihood import curvatures, losses, losses_and_residuals, probabilities
 from oddsmith.rows.matrix import Matrix
 from oddsmith.rows.threads import chunks, over_ranges
 
 
 class Targets(NamedTuple):
-    """What each row brings beside its features. `offset` has the shape of the scores."""
+    """What each row brings beside its features, in NumPy or on a device.
+
+    `offset` has the shape of the scores.
+    """
 
     labels: IntArray
     n_classes: int
     weights: FloatArray | None = None
     offset: FloatArray | None = None
 
-    def take(self, rows: IntArray) -> "Targets":
-        weights = None if self.weights is None else self.weights[rows]
-        offset = None if self.offset is None else self.offset.take(rows, axis=1)
-        return Targets(self.labels[rows], self.n_classes, weights, offset)
+    def take(self, rows: IntArray | slice) -> "Targets":
+        return self._each(lambda values: taken(values, rows))
+
+    def beside(self, array: Any) -> "Targets":
+        return self._each(lambda values: moved(values, array))
+
+    def on_host(self) -> "Targets":
+        return self._each(to_host)
+
+    def _each(self, change: Callable[[Any], Any]) -> "Targets":
+        weights, offset = (None if each is None else change(each) for each in self[2:])
+        return Targets(change(self.labels), self.n_classes, weights, offset)
+
+    def by_class(self, values: FloatArray) -> FloatArray:
+        """The value of each row's class."""
+        return taken(moved(values, self.labels), self.labels)
+
+    def one_hot(self) -> BoolArray:
+        classes = np.arange(self.n_classes, dtype=np.int32)[:, None]
+        return moved(classes, self.labels) == self.labels
+
+    def row_weights(self) -> FloatArray:
+        xp = namespace(self.labels)
+        return xp.ones_like(self.labels, dtype=xp.float64) if self.weights is None else self.weights
 
     def weigh(self, per_row: FloatArray) -> FloatArray:
         return per_row if self.weights is None else per_row * self.weights
@@ -38,10 +63,15 @@ class Targets(NamedTuple):
         return self.weigh(losses(scores, self.labels))
 
     def class_totals(self) -> FloatArray:
+        xp, n_rows = namespace(self.labels), self.labels.shape[0]
         if self.n_classes == 2 and self.weights is None:
-            events = np.count_nonzero(self.labels)
-            return np.array([len(self.labels) - events, events], np.float64)
-        return np.bincount(self.labels, self.weights, self.n_classes).astype(np.float64)
+            events = int(xp.count_nonzero(self.labels))
+            return np.array([n_rows - events, events], np.float64)
+        if not is_on_device(self.labels):
+            return np.bincount(self.labels, self.weights, self.n_classes).astype(np.float64)
+        # A device's own bincount adds in an order that changes from run to run.
+        parts = map(self.take, chunks(0, n_rows, 2**25 // self.n_classes))
+        return to_host(sum(xp.astype(p.one_hot(), xp.float64) @ p.row_weights() for p in parts))
 
 
 class Evaluation(NamedTuple):
@@ -80,15 +110,31 @@ class Design(ABC):
     def evaluate(self, coef: FloatArray, targets: Targets) -> Evaluation:
         """The summed loss, its gradient and every row's scores, in one read of the rows."""
 
+    def residuals(self, scores: FloatArray, targets: Targets) -> FloatArray:
+        """Each row's weighted derivative of the loss, in the scores' shape."""
+        return targets.weigh(losses_and_residuals(scores, targets.labels)[1])
+
     def curvatures(self, log_odds: FloatArray) -> FloatArray:
-        return curvatures(log_odds)
+        xp = namespace(log_odds)
+        return curvatures(xp.astype(log_odds, xp.float64, copy=False))
 
     def row_curvatures(self, scores: FloatArray) -> FloatArray:
         """Each row's curvature, summed over the classes."""
-        if len(scores) == 1:
-            return self.curvatures(scores)[0]
-        chances = probabilities(scores.astype(np.float64, copy=False))
-        return (chances * (1 - chances)).sum(axis=0)
+        if scores.shape[0] == 1:
+            return self.curvatures(scores)[0, :]
+        xp = namespace(scores)
+        chances = probabilities(xp.astype(scores, xp.float64, copy=False))
+        return xp.sum(chances * (1 - chances), axis=0)
+
+    def sums(self, factors: FloatArray, rows: IntArray | slice | None = None) -> FloatArray:
+        """factors @ X, over all the rows or `rows`: (k, rows) gives (k, columns)."""
+        xp, matrix = (
+            namespace(factors),
+            self.matrix if rows is None else self.matrix.take_rows(rows),
+        )
+        factors = xp.astype(factors, xp.float64, copy=False)
+        totals = to_host(xp.sum(factors, axis=1, keepdims=True))
+        return np.hstack([matrix.transposed_product(factors) - totals * self.centre, totals])
 
     @abstractmethod
     def moments(self, weights: FloatArray, rows: IntArray | None = None) -> Moments:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from oddsmith.arrays import Array, FloatArray, IntArray
-from oddsmith.rows.devices import namespace, to_device, to_host
+from oddsmith.rows.devices import moved, namespace, to_host
 from oddsmith.rows.matrix import Cell, Matrix
 from oddsmith.rows.threads import chunks
 
@@ -23,8 +23,8 @@ class DeviceMatrix(Matrix):
         self.dtype = self.xp.float32 if self.is_single else self.xp.float64
         """That of products, to which any other type is converted a chunk at a time."""
 
-    def send(self, values: Array, dtype: Any = None) -> Any:
-        return to_device(values, self.numbers, dtype)
+    def send(self, values: Any, dtype: Any = None) -> Any:
+        return moved(values, self.numbers, dtype)
 
     def cast(self, values: Any, dtype: Any = None) -> Any:
         return self.xp.astype(values, self.xp.float64 if dtype is None else dtype, copy=False)
@@ -61,6 +61,9 @@ class DeviceMatrix(Matrix):
             sum(sent[:, rows] @ self.cast(self.numbers[rows, :]) for rows in self.chunks())
         )
 
+    def total(self, work: Callable[[slice], FloatArray], n_rows: int, n_scores: int) -> FloatArray:
+        return sum(map(work, chunks(0, n_rows, CHUNK_NUMBERS // n_scores)))  # type: ignore[return-value]
+
     def first_cell_beyond(self, limit: float) -> Cell | None:
         for rows in self.chunks():
             part = self.cast(self.numbers[rows, :])
@@ -69,16 +72,3 @@ class DeviceMatrix(Matrix):
                 row, column = int(lines[0]), int(columns[0])
                 return Cell(rows.start + row, column, float(part[row, column]))
         return None
-
-
-def device_log_probabilities(scores: Any) -> Any:
-    """`likelihood.log_probabilities` on a device. Scores are (1, rows) or (classes, rows)."""
-    xp = namespace(scores)
-    if scores.shape[0] == 1:
-        both = xp.concat([-scores, scores], axis=0)
-        return (both - xp.abs(both)) / 2 - xp.log1p(xp.exp(-xp.abs(scores)))
-    shifted = scores - xp.max(scores, axis=0, keepdims=True)
-    # The likeliest class's 1 is kept out of the sum, where it would swallow tiny odds.
-    is_top = xp.astype(shifted == 0, scores.dtype)
-    rivals = xp.sum(xp.exp(shifted) - is_top, axis=0) + (xp.sum(is_top, axis=0) - 1)
-    return shifted - xp.log1p(rivals)

@@ -1,28 +1,37 @@
-"""The per-row maths, on arrays. Scores are (1, rows) log-odds or (classes, rows) for softmax."""
+"""The per-row maths, on arrays. Scores are (1, rows) log-odds or (classes, rows) for softmax.
+
+Probabilities and curvatures also take a device's arrays.
+"""
 
 import numpy as np
 
 from oddsmith.arrays import FloatArray, IntArray
+from oddsmith.rows.devices import namespace
 
 
 def probabilities(scores: FloatArray) -> FloatArray:
     """Return (classes, rows), each accurate in its own tail."""
-    if len(scores) == 1:
+    xp = namespace(scores)
+    if scores.shape[0] == 1:
         with np.errstate(over="ignore", divide="ignore"):
-            odds = np.exp(scores)
-            return 1.0 / (1.0 + np.concatenate([odds, 1.0 / odds]))
-    odds = np.exp(scores - scores.max(axis=0))
-    odds /= odds.sum(axis=0)
+            odds = xp.exp(scores)
+            return 1.0 / (1.0 + xp.concat([odds, 1.0 / odds]))
+    odds = xp.exp(scores - xp.max(scores, axis=0))
+    odds /= xp.sum(odds, axis=0)
     return odds
 
 
 def log_probabilities(scores: FloatArray) -> FloatArray:
     """Return (classes, rows), taken from the scores because probabilities round to 0."""
-    if len(scores) == 1:
-        both = np.concatenate([-scores, scores])
-        return np.minimum(both, 0.0) - np.log1p(np.exp(-np.abs(scores)))
-    shifted = scores - scores.max(axis=0)
-    return shifted - np.log(np.exp(shifted).sum(axis=0))
+    xp = namespace(scores)
+    if scores.shape[0] == 1:
+        both = xp.concat([-scores, scores])
+        return xp.where(both < 0, both, 0.0) - xp.log1p(xp.exp(-xp.abs(scores)))
+    shifted = scores - xp.max(scores, axis=0)
+    # The likeliest class's 1 is kept out of the sum, where it would swallow tiny odds.
+    is_top = xp.astype(shifted == 0, scores.dtype)
+    rivals = xp.sum(xp.exp(shifted) - is_top, axis=0) + (xp.sum(is_top, axis=0) - 1)
+    return shifted - xp.log1p(rivals)
 
 
 def losses(scores: FloatArray, labels: IntArray) -> FloatArray:
@@ -57,5 +66,5 @@ def losses_and_residuals(scores: FloatArray, labels: IntArray) -> tuple[FloatArr
 def curvatures(log_odds: FloatArray) -> FloatArray:
     """Return p (1 - p), the second derivative of each row's loss in its log-odds."""
     # Past log-odds of about 37, p rounds to 1. The odds of the less likely class do not.
-    smaller_odds = np.exp(-np.abs(log_odds))
+    smaller_odds = namespace(log_odds).exp(-abs(log_odds))
     return smaller_odds / (1.0 + smaller_odds) ** 2

@@ -5,6 +5,7 @@ import numpy as np
 from oddsmith.arrays import BoolArray, FloatArray, IntArray
 from oddsmith.rows.curvature import Curvature
 from oddsmith.rows.design import Evaluation
+from oddsmith.rows.devices import to_host
 from oddsmith.rows.rows import Rows
 
 # A rival class this far behind in log-odds may be on its way to minus infinity.
@@ -15,10 +16,10 @@ class Margins:
     """A margin is a row's score for its own class less that for a rival that is far behind."""
 
     def __init__(self, rows: Rows, at: Evaluation) -> None:
-        self._rows, self._n_scores = rows, len(at.scores)
-        labels, scores = rows.targets.labels, self._per_class(np.asarray(at.scores))
+        self._rows, self._n_scores = rows, at.scores.shape[0]
+        targets, scores = rows.targets.on_host(), self._per_class(to_host(at.scores).astype(float))
+        labels, counts = targets.labels, targets.row_weights() > 0
         leads = scores[labels, np.arange(len(labels))] - scores
-        counts = rows.targets.weigh(np.ones(len(labels))) > 0
         self._is_open = (leads <= SURE) & counts
         self._rivals, self._places = np.nonzero((leads > SURE) & counts)
         self._owns = labels[self._places]

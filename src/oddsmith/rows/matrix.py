@@ -7,7 +7,7 @@ import numpy as np
 
 from oddsmith.arrays import Array, FloatArray, IntArray
 from oddsmith.rows.sparse import Sparse
-from oddsmith.rows.threads import chunks, over_ranges
+from oddsmith.rows.threads import chunks, over_ranges, thread_limit
 
 # Converting and multiplying this many numbers at a time keeps temporaries in cache.
 CHUNK_SIZE = 2**17
@@ -182,6 +182,16 @@ class Matrix:
 
         over_ranges(multiply, self.width, self.n_stored)
         return result
+
+    def total(self, work: Callable[[slice], FloatArray], n_rows: int, n_scores: int) -> FloatArray:
+        """Add up work on `n_rows` of the rows, in chunks that are small with their scores."""
+        step = max(CHUNK_SIZE // n_scores, 2 * self.width * self.n_rows // (self.n_stored + 1), 256)
+
+        def add(begin: int, end: int) -> FloatArray:
+            with thread_limit(1):
+                return sum(map(work, chunks(begin, end, step)), np.zeros(()))
+
+        return sum(over_ranges(add, n_rows, 20 * n_rows * n_scores), np.zeros(()))
 
     def first_cell_beyond(self, limit: float) -> Cell | None:
         """The first value that is NaN or larger than `limit` in size."""

@@ -89,6 +89,11 @@ class PartitionedRows(Rows):
         loss, gradient = self.total(lambda rows: rows.evaluate(coef)[:2])
         return Evaluation(loss, gradient, coef.copy())
 
+    def class_sums(self, at: Evaluation, count: int) -> FloatArray:
+        if count <= self.room:
+            return self.curvature(at, count).sums()
+        return self.total(lambda rows: rows.class_sums(rows.evaluate(at.scores), count))
+
     def curvature(self, at: Evaluation, count: int | None = None, *, guarded: bool = False) -> Any:
         if count is None or count >= self.costs.n_rows:
             return PartitionedCurvature(self, _Recipe(at.scores))
@@ -105,16 +110,14 @@ class PartitionedRows(Rows):
             self._draw(4 * count, guarded)
         sample = self._drawn[guarded]
         curvature = sample.curvature(sample.evaluate(coef), count, guarded=guarded)
-        sizes = curvature.pooled().own[0]
-        if sizes.sum() ** 2 <= enough / 4 * sizes.dot(sizes):
+        if curvature.effective_rows() <= enough / 4:
             return None
-        return (
-            curvature._replace(rows=np.arange(len(sizes))) if curvature.rows is None else curvature
-        )
+        if curvature.rows is None:
+            return curvature._replace(rows=np.arange(sample.design.n_rows))
+        return curvature
 
     def lifted(self, curvature: Any, share: float) -> Any:
-        masses = np.array(curvature.total(lambda each: each.own.sum(axis=1, keepdims=True)))
-        floor = share * masses / self.class_totals.sum()
+        floor = share * curvature.total(Curvature.masses) / self.class_totals.sum()
         return curvature._replace(recipe=curvature.recipe._replace(floor=floor))
 
     def gram(self, columns: IntArray, count: int | None = None) -> FloatArray:
@@ -137,7 +140,7 @@ class PartitionedRows(Rows):
         room = self.room - guarded * ROWS_PER_COLUMN * self.coef_shape[1]
         rates = class_rates(self.class_totals, min(count, room))
         self._drawn[guarded] = self._gathered(
-            lambda rows: rows.sampler.at_rates(rates.take(rows.targets.labels), guard)
+            lambda rows: rows.sampler.at_rates(rows.targets.by_class(rates), guard)
         )
         return self._drawn[guarded]
 
@@ -145,7 +148,7 @@ class PartitionedRows(Rows):
         """Favours the rows that could disprove separation: badly fitted, or of rare columns."""
         if self.costs.n_rows <= self.room:
             return self._gathered(
-                lambda rows: Sample(np.arange(rows.design.n_rows), _weights(rows))
+                lambda rows: Sample(np.arange(rows.design.n_rows), rows.targets.row_weights())
             )
         coef, guard = at.scores, guard_factors(self.moments)
         even, steep = self.room / 2 / self.class_totals.sum(), self.room / 2 / (at.loss + 1e-290)
@@ -211,6 +214,9 @@ class PartitionedCurvature(NamedTuple):
     def between_classes(self) -> FloatArray:
         return self.total(Curvature.between_classes)
 
+    def sums(self) -> FloatArray:
+        return self.total(Curvature.sums)
+
     def moments(self) -> Moments:
         return Moments(*self.total(Curvature.moments))
 
@@ -242,10 +248,6 @@ def _summary(
         rows.costs,
         rows.rounding,
     )
-
-
-def _weights(rows: Rows) -> FloatArray:
-    return rows.targets.weigh(np.ones(rows.design.n_rows))
 
 
 def _taken(draw: Callable[[Rows], Sample], rows: Rows) -> tuple[Matrix, Targets]:

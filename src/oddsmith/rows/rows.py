@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import find_spec
 
 import numpy as np
 
@@ -12,24 +13,37 @@ from oddsmith.rows.curvature import Curvature, curvature_at
 from oddsmith.rows.design import Design, Evaluation, Moments, Targets
 from oddsmith.rows.device_design import DeviceDesign
 from oddsmith.rows.device_matrix import DeviceMatrix
+from oddsmith.rows.devices import moved, namespace, taken
 from oddsmith.rows.fields import find_fields
-from oddsmith.rows.likelihood import losses_and_residuals
+from oddsmith.rows.likelihood import probabilities
 from oddsmith.rows.matrix import Matrix
 from oddsmith.rows.sampling import Sample, Sampler
 
 # Up to this many cells a NumPy pass takes under a millisecond, so Numba is not worth loading.
 SMALL = 150_000
+# From this many, a GPU's passes are worth the second that Triton takes to compile them.
+LARGE_ON_DEVICE = 2**24
 
 
 def design_for(matrix: Matrix, centre: FloatArray | None = None) -> Design:
     """Choose by size alone, so that a rerun takes the same path. `centre` is found if not given."""
     if isinstance(matrix, DeviceMatrix):
-        return DeviceDesign(matrix, centre)
+        return _on_device(matrix, centre)
     if matrix.n_rows * (matrix.width + 4) <= SMALL:
         return ArrayDesign(matrix, centre)
     from oddsmith.rows.compiled_design import CompiledDesign
 
     return CompiledDesign(matrix, centre)
+
+
+def _on_device(matrix: DeviceMatrix, centre: FloatArray | None) -> DeviceDesign:
+    is_cuda = getattr(matrix.numbers, "is_cuda", False)
+    if is_cuda and matrix.n_stored >= LARGE_ON_DEVICE and find_spec("triton"):
+        from oddsmith.rows.fused_design import FusedDesign, can_compile
+
+        if can_compile(matrix.numbers.device):
+            return FusedDesign(matrix, centre)
+    return DeviceDesign(matrix, centre)
 
 
 @dataclass(frozen=True)
@@ -41,6 +55,10 @@ class Rows:
 
     design: Design
     targets: Targets
+    """They are moved to where the design lies."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "targets", self.targets.beside(self.design.matrix.numbers))
 
     @classmethod
     def of(cls, matrix: Matrix, targets: Targets, *, centred: bool = True) -> "Rows":
@@ -84,30 +102,38 @@ class Rows:
 
     def gradients(self, evaluations: list[Evaluation]) -> FloatArray:
         """The loss's gradient at several fits to some of the columns, in one read of them all."""
-        labels, scores = self.targets.labels, [np.asarray(each.scores) for each in evaluations]
-        residuals = np.concatenate([losses_and_residuals(each, labels)[1] for each in scores])
-        return self.column_sums(self.targets.weigh(residuals)).reshape(-1, *self.coef_shape)
+        residuals = [self.design.residuals(each.scores, self.targets) for each in evaluations]
+        sums = self.design.sums(namespace(residuals[0]).concat(residuals))
+        return sums.reshape(-1, *self.coef_shape)
 
-    def column_sums(self, factors: FloatArray) -> FloatArray:
-        """factors @ X for the centred design: (k, rows) gives (k, columns)."""
-        sums = factors.sum(axis=1, keepdims=True)
-        slopes = self.design.matrix.transposed_product(factors) - sums * self.design.centre
-        return np.hstack([slopes, sums])
+    def class_sums(self, at: Evaluation, count: int) -> FloatArray:
+        """`Curvature.sums` of about `count` rows, a few at a time: each has a value per class."""
+        n_rows, weights, chosen = self.design.n_rows, self.targets.weights, None
+        if 2 * count < n_rows:
+            chosen, weights = self.sampler.by_weight(count, guarded=False)
+            n_rows = chosen.shape[0]
+
+        def of(part: slice) -> FloatArray:
+            rows = part if chosen is None else chosen[part]
+            chances = probabilities(taken(at.scores, rows))
+            own = chances * (1 - chances)
+            return self.design.sums(own if weights is None else own * weights[part], rows)
+
+        return self.design.matrix.total(of, n_rows, self.coef_shape[0])
 
     def curvature(
         self, at: Evaluation, count: int | None = None, *, guarded: bool = False
     ) -> Curvature:
         """Of all the rows, or of about `count`. A guard makes sure of rare columns' rows."""
         if count is None or count >= self.design.n_rows:
-            return curvature_at(self.design, np.asarray(at.scores), self.targets.weights)
+            return curvature_at(self.design, at.scores, self.targets.weights)
 
         def of(sample: Sample) -> Curvature:
-            scores = at.scores.take(sample.rows, axis=1)
+            scores = taken(at.scores, sample.rows)
             return curvature_at(self.design, scores, sample.weights, sample.rows)
 
         plain = of(self.sampler.by_weight(count, guarded=guarded))
-        sizes = plain.pooled().own[0]
-        if sizes.sum() ** 2 > count / 2 * sizes.dot(sizes):
+        if plain.effective_rows() > count / 2:
             return plain
         # A few rows hold most of the curvature, so they are worth a search.
         sizes = self.targets.weigh(self.design.row_curvatures(at.scores))
@@ -115,14 +141,13 @@ class Rows:
 
     def lifted(self, curvature: Curvature, share: float) -> Curvature:
         """Give each of all the rows this share of the average row's curvature, beside its own."""
-        floor = share * curvature.own.sum(axis=1, keepdims=True) / self.class_totals.sum()
+        floor = moved(share * curvature.masses() / self.class_totals.sum(), curvature.own)
         return curvature._replace(own=curvature.own + self.targets.weigh(floor))
 
     def gram(self, columns: IntArray, count: int | None = None) -> FloatArray:
         """Weighted products of rising `columns` and the ones, over all rows or about `count`."""
         if count is None:
-            weights = self.targets.weigh(np.ones(self.design.n_rows))
-            return self.design.gram(weights, columns)
+            return self.design.gram(self.targets.row_weights(), columns)
         sample = self.sampler.by_weight(count, guarded=not self.design.is_even)
         return self.design.gram(sample.weights, columns, sample.rows)
 

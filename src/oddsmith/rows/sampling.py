@@ -7,6 +7,7 @@ import numpy as np
 
 from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.rows.design import Design, Moments, Targets
+from oddsmith.rows.devices import namespace, taken
 
 # A guarded sample holds about this many rows of even the rarest column.
 ROWS_PER_COLUMN = 30
@@ -27,8 +28,7 @@ class Sampler:
 
     @cached_property
     def moments(self) -> Moments:
-        weights = self._targets.weights
-        return self._design.moments(np.ones(self._design.n_rows) if weights is None else weights)
+        return self._design.moments(self._targets.row_weights())
 
     def by_weight(self, count: int, *, guarded: bool) -> Sample:
         if (count, guarded) not in self._plain:
@@ -43,7 +43,7 @@ class Sampler:
     def by_class(self, totals: FloatArray, count: int, *, guarded: bool) -> Sample:
         if totals.min() * len(totals) > totals.sum() / 2:
             return self.by_weight(count, guarded=guarded)
-        rates = class_rates(totals, count).take(self._targets.labels)
+        rates = self._targets.by_class(class_rates(totals, count))
         return self._draw(self._targets.weigh(rates), guarded)
 
     def at_rates(self, rates: FloatArray, guard: FloatArray | None) -> Sample:
@@ -55,10 +55,13 @@ class Sampler:
     def _draw(self, chances: FloatArray | float, guarded: bool) -> Sample:
         if guarded:
             chances = chances + self._guard
-        rows = np.flatnonzero(self._design.lottery < chances)
-        weights = 1 / np.minimum(np.broadcast_to(chances, self._design.n_rows)[rows], 1.0)
-        own = self._targets.weights
-        return Sample(rows, weights if own is None else weights * own[rows])
+        xp, own = namespace(self._design.lottery), self._targets.weights
+        (rows,) = xp.nonzero(self._design.lottery < chances)
+        if isinstance(chances, float):
+            weights = xp.full_like(rows, 1 / min(chances, 1.0), dtype=xp.float64)
+        else:
+            weights = 1 / _at_most_one(taken(chances, rows))
+        return Sample(rows, weights if own is None else weights * taken(own, rows))
 
     @cached_property
     def _guard(self) -> FloatArray:
@@ -78,11 +81,17 @@ def guard_factors(moments: Moments) -> FloatArray:
 
 def _chances(sizes: FloatArray, count: int) -> FloatArray:
     """In proportion to `sizes`. What the few that pass 1 cannot use goes to the others."""
-    chances = sizes * (count / max(sizes.sum(), 1e-290))
+    xp = namespace(sizes)
+    chances = sizes * (count / max(float(xp.sum(sizes)), 1e-290))
     for _ in range(4):
-        if chances.max() <= 2:
+        if xp.max(chances) <= 2:
             break
-        np.minimum(chances, 1.0, out=chances)
-        certain = np.count_nonzero(chances == 1)
-        chances *= max(1.0, (count - certain) / max(chances.sum() - certain, 1e-12))
+        chances = _at_most_one(chances)
+        certain = int(xp.count_nonzero(chances == 1))
+        chances *= max(1.0, (count - certain) / max(float(xp.sum(chances)) - certain, 1e-12))
     return chances
+
+
+def _at_most_one(chances: FloatArray) -> FloatArray:
+    xp = namespace(chances)
+    return xp.minimum(chances, xp.ones_like(chances[:1]))
