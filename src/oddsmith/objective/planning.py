@@ -20,6 +20,9 @@ MANY_DENSE, FEWEST_FACTORS, FACTOR_ALLOWANCE = 400, 16, 8
 ROWS_PER_COEFFICIENT = (3, 5, 8, 12, 20, 40, 80, 160, 320)
 # From this many, a sample's curvature is within a small factor of the truth in every direction.
 FAITHFUL_ROWS = 12
+# For each coefficient. The noise in a class's means then adds about a quarter to its curvature.
+CENTRING_ROWS = 4
+CENTRING_PASSES = 1.5
 
 
 class Plan(NamedTuple):
@@ -37,6 +40,8 @@ class Plan(NamedTuple):
     cost: float
     n_factors: int = 0
     """How many common factors stand in for a block of the dense columns."""
+    centring_rows: int = 0
+    """How many rows to give each class its own means from, when they share a block."""
 
 
 class Planner(NamedTuple):
@@ -51,10 +56,8 @@ class Planner(NamedTuple):
         if n_wanted <= LARGEST_BLOCK:
             if (exact := self._priced(n_rows, n_wanted)).cost <= max(budget, self.step_cost):
                 return exact
-            if may_pool:
-                thin = self._priced(FAITHFUL_ROWS * n_wanted, n_wanted, thinly=len(wanted) > 3)
-                if thin.cost <= budget:
-                    return thin
+            if may_pool and (sampled := self._by_pairs(n_wanted, budget)):
+                return sampled
         if may_pool:
             n_columns = int(np.count_nonzero(wanted.any(axis=0)))
         if (n_wanted if self.is_proximal else n_columns) <= LARGEST_BLOCK:
@@ -65,6 +68,15 @@ class Planner(NamedTuple):
             return self._factored(budget, may_pool)
         largest = LARGEST_PART // (len(wanted) if self.is_proximal else 1)
         return self._part(min(n_columns - 1, largest, n_rows // 8), budget, may_pool)
+
+    def _by_pairs(self, size: int, budget: float) -> Plan | None:
+        """A sample of the whole softmax Hessian, which grows once the budget has room to spare."""
+        thinly, best = self.rows.coef_shape[0] > 3, None
+        for ratio in FAITHFUL_ROWS * 2 ** np.arange(6):
+            plan = self._priced(int(ratio) * size, size, thinly=thinly)
+            if plan.cost <= (budget / 2 if best else budget):
+                best = plan
+        return best
 
     def _whole(self, size: int, allowance: float, pooled: bool) -> Plan | None:
         """Each pass shrinks the gap by about the sample's rows per coefficient, unless pooled."""
@@ -111,4 +123,9 @@ class Planner(NamedTuple):
         overhead = 7e5 if pooled else 2e5
         if self.is_proximal and not costs.n_dense:
             overhead += 20 * costs.hessian(0, size)
-        return Plan(n_rows, size, pooled, thinly, True, is_faithful, cost + overhead)
+        plan = Plan(n_rows, size, pooled, thinly, True, is_faithful, cost + overhead)
+        if pooled and not self.is_proximal and costs.n_dense:
+            count = min(CENTRING_ROWS * math.prod(self.rows.coef_shape), costs.n_rows)
+            cost = plan.cost + CENTRING_PASSES * costs.one_pass * count / costs.n_rows
+            return plan._replace(cost=cost, centring_rows=count)
+        return plan

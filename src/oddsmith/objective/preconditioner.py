@@ -67,7 +67,7 @@ class Preconditioner:
             solved[places] = inverse.solve(parts[places].T).T
         if self._contrasts is None:
             return self._sketch.plain_step(solved.reshape(gradient.shape))
-        step = self._contrasts @ self._sketch.plain_step(solved)
+        step = self._sketch.plain_step(self._contrasts @ solved)
         return step if self._held is None else np.where(self._held, 0.0, step)
 
 

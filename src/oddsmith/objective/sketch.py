@@ -1,7 +1,8 @@
 """A cheap stand-in for the loss's Hessian: a dense block for some coefficients, a diagonal for all.
 
 It is written for columns less their curvature-weighted means. That cuts each slope loose from the
-intercept, and removes the one huge eigenvalue that sparse columns share.
+intercept, and removes the one huge eigenvalue that sparse columns share. Classes that
+pool their block still get their own means, since each one's curvature lies around its own rows.
 """
 
 from typing import NamedTuple
@@ -61,7 +62,7 @@ def take_sketch(
     has_room = plan.has_room
     sample = rows.curvature(point.evaluation, plan.n_rows, guarded=guarded and has_room)
     whole = sample if has_room or sample.rows is None else rows.curvature(point.evaluation)
-    between_classes = None
+    between_classes, by_class = None, sample
     if plan.pooled:
         between_classes = whole.between_classes()
         between_classes /= max(between_classes.trace(), 1e-300)
@@ -87,6 +88,9 @@ def take_sketch(
         )
     chosen[:, -1] = True
     block, head = sample.hessian(chosen, thinly=plan.thinly), np.flatnonzero(chosen)
+    if plan.centring_rows and point.coef[:, :-1].any() and not held[0, -1]:
+        means = _class_means(rows.class_sums(point.evaluation, plan.centring_rows), means)
+        _take_out_classes(block, by_class.sums()[:, head], means[:, head])
     _centre(block, chosen.sum(axis=1), ~held[:, -1])
     if len(chosen) > 1:
         pin_class_sums(block, head % chosen.shape[1], penalty.floating, len(chosen))
@@ -127,6 +131,20 @@ def _heaviest(moments: Moments, wanted: BoolArray, plan: Plan, is_whole: bool) -
     chosen = np.zeros(wanted.shape, bool)
     chosen.put(places, True)
     return chosen
+
+
+def _class_means(sums: FloatArray, pooled: FloatArray) -> FloatArray:
+    """A class with next to no curvature keeps the pooled means."""
+    floor = 1e-6 * sums[:, -1].mean() + 1e-290
+    means = (sums + floor * pooled) / (sums[:, -1:] + floor)
+    means[:, -1] = 0.0
+    return means
+
+
+def _take_out_classes(block: FloatArray, sums: FloatArray, means: FloatArray) -> None:
+    """Turn a pooled block into that of the rows less each class's means."""
+    half = means.T @ (sums - sums[:, -1:] * means / 2)
+    block -= half + half.T
 
 
 def _centre(block: FloatArray, sizes: IntArray, has_intercept: BoolArray) -> None:
