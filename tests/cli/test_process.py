@@ -34,6 +34,17 @@ def test_a_signal_while_writing_leaves_the_old_file(tmp_path, name):
         assert process.returncode == 143 and not list(tmp_path.glob(".*"))
 
 
+def test_an_interruption_while_the_command_loads_is_quiet():
+    code = (
+        "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "sys.addaudithook(lambda event, given: event == 'import' and given[0] == 'typer'"
+        " and signal.raise_signal(signal.SIGINT))\n"
+        "from oddsmith.cli.launch import launch; launch()"
+    )
+    ended = subprocess.run([sys.executable, "-c", code, *FIT], capture_output=True)
+    assert (ended.returncode, ended.stderr) == (-signal.SIGINT, b"")
+
+
 def test_a_signal_in_a_callback_from_c_is_not_lost():
     class Interrupted:
         def __del__(self):
