@@ -50,7 +50,7 @@ $(BIN)/uv:
 	$(INSTALL) -e '.[dev]'
 	touch $@
 
-# Numba's cache does not notice an edit to a kernel that another kernel calls.
+# Each edit to a kernel leaves the old compiled files behind.
 .venv/kernels: $(BIN)/uv $(KERNELS)
 	rm -f src/oddsmith/kernels/__pycache__/*.nb[ic]
 	touch $@

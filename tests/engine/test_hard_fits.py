@@ -196,6 +196,14 @@ def test_quasi_separation_names_the_level_and_fits_the_rest(n_rows):
     np.testing.assert_allclose(model.coef_[:, :6], expected, atol=1e-3)
 
 
+def test_separation_among_many_classes_names_the_column():
+    X, _ = make_data(900, 25)
+    y = np.arange(900) % 22
+    X[:, 3] = y + X[:, 3] / 100
+    with pytest.warns(SeparationWarning, match="separation: 'x3' can"):
+        assert LogisticRegression(C=np.inf).fit(X, y).score(X, y) == 1
+
+
 def test_a_strong_but_finite_fit_is_not_called_separated():
     X, y = make_data(2000, 3, strength=60)
     assert ridge_gap(LogisticRegression(C=np.inf).fit(X, y), X, y, np.inf) < 1e-8

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import pytest
 from oracle import make_data, ridge_gap
 from threadpoolctl import threadpool_info
 
+import oddsmith
 from oddsmith import LogisticRegression
 
 X, y = make_data(60_000, 10)
@@ -63,6 +65,22 @@ from oddsmith.kernels.elementary import exp_negative
 print(exp_negative(-2.0))
 """
     assert float(run(code)) == pytest.approx(np.exp(-2), rel=1e-15)
+
+
+def test_a_cached_kernel_follows_a_change_to_one_that_it_calls(tmp_path):
+    skipped = shutil.ignore_patterns("__pycache__")
+    copy = shutil.copytree(oddsmith.__path__[0], tmp_path / "oddsmith", ignore=skipped)
+    code = """
+import numpy as np
+from oddsmith.kernels.passes import binary_curvatures
+binary_curvatures(np.array([30.0]), found := np.empty(1))
+print(found[0])
+"""
+    before = float(run(code, PYTHONPATH=str(tmp_path)))
+    called = copy / "kernels/elementary.py"
+    called.write_bytes(called.read_bytes().replace(b"= -600.0", b"= -20.0"))
+    after = float(run(code, PYTHONPATH=str(tmp_path)))
+    np.testing.assert_allclose([before, after], np.exp([-30, -20]))
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX timers")

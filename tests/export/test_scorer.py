@@ -64,6 +64,7 @@ def test_new_spellings_are_matched_only_for_a_model_from_a_file():
         datetime(1970, 1, 4, tzinfo=UTC),
         pd.Timestamp("1970-01-04 09:00", tz="Asia/Tokyo"),
         np.datetime64("1970-01-04"),
+        pd.Period("1970-01-04"),
         "1970-01-04",
         3,
     ],

@@ -245,6 +245,7 @@ def test_a_lazy_frame(tmp_path):
     known = LogisticRegression().fit(features, frame["y"], frame["w"])
     for given in [
         (lazy, "y", "w"),
+        (lazy, pl.col("y").cast(pl.Int8), "w"),
         (lazy.drop("y", "w"), lazy.select("y"), frame["w"]),
         (lazy.drop("w"), "y", pl.int_range(pl.len()) % 3),
     ]:

@@ -1,4 +1,4 @@
-"""Triton's kernels against the formulas: on a GPU if there is one, and in its interpreter if not."""
+"""Triton's kernels against the formulas: on a GPU if there is one, or else in its interpreter."""
 
 import os
 

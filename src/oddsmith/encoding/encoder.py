@@ -12,6 +12,7 @@ import numpy as np
 from oddsmith.arrays import BoolArray
 from oddsmith.encoding.columns import MOST_COLUMNS, Columns, columns_of
 from oddsmith.encoding.gaps import Gaps
+from oddsmith.encoding.hashed import Hashed
 from oddsmith.encoding.protocol import Block, Source
 from oddsmith.encoding.reading import Reading
 from oddsmith.encoding.rereading import Reread
@@ -102,6 +103,14 @@ class Encoder(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True
     @property
     def n_features(self) -> int:
         return self.width if self.terms is None else self._firsts[-1]
+
+    @property
+    def hashed(self) -> Hashed | None:
+        """The only term, if that is a hashed one."""
+        match self.terms:
+            case (Hashed() as term,):
+                return term
+        return None
 
     def feature_name(self, feature: int) -> str:
         if self.terms is None and self.names is None:

@@ -64,6 +64,8 @@ def _from_pandas(column: Any, pandas: Any) -> Factor:
 
 
 def _from_polars(column: Any, polars: Any) -> Factor:
+    if column.dtype == polars.Object:
+        return _from_numpy(column.to_numpy())
     if column.dtype not in (polars.String, polars.Categorical, polars.Enum):
         values = column.unique().drop_nulls()
         codes = column.replace_strict(values, np.arange(len(values)), default=-1)

@@ -16,6 +16,8 @@ from oddsmith.rows.margins import Margins
 
 ROWS_PER_ROUND, MOST_ROUNDS = 200, 100
 MOST_NAMED = 5
+# With more, the programme takes seconds, so the fit itself is first tried as the proof.
+MANY_DIRECTIONS = 500
 SLACK = 1e-6
 
 
@@ -39,18 +41,22 @@ def find_separation(objective: Objective, point: Point) -> Separation | None:
     search = _Search(objective, point)
     if not len(search.movable):
         return None
-    everything = np.ones(point.coef.shape[1], bool)
-    # First ask that all those rows gain. Failing that, that none loses and their sum gains.
-    for least in 1.0, 0.0:
-        if (steps := search.find(everything, least)) is not None:
-            break
-    else:
+    if (steps := _proof(search, point.coef)) is None:
         return None
-    steps = _with_fewer_columns(search, steps, least)
     directions = np.array([search.direction(unit) for unit in np.eye(len(steps))])
     undetermined = search.spread(np.abs(search.basis).max(axis=1)) > SLACK
     n_rows = search.margins.count_rows(search.margins.along(search.direction(steps)) > SLACK)
     return Separation(search.sizes(steps) > SLACK, undetermined, directions, n_rows)
+
+
+def _proof(search: "_Search", coef: FloatArray) -> FloatArray | None:
+    if search.basis.shape[1] > MANY_DIRECTIONS and (steps := search.towards(coef)) is not None:
+        return _with_fewer_columns(search, steps, 1.0)
+    # First ask that all those rows gain. Failing that, that none loses and their sum gains.
+    for least in 1.0, 0.0:
+        if (steps := search.find(np.ones(coef.shape[1], bool), least)) is not None:
+            return _with_fewer_columns(search, steps, least)
+    return None
 
 
 def _with_fewer_columns(search: "_Search", steps: FloatArray, least: float) -> FloatArray:
@@ -95,6 +101,12 @@ class _Search:
     def sizes(self, steps: FloatArray) -> FloatArray:
         sizes = self.spread(np.abs(self.basis @ steps))
         return sizes / sizes.max()
+
+    def towards(self, coef: FloatArray) -> FloatArray | None:
+        """The steps nearest to a fit's own coefficients, if every movable row gains by them."""
+        steps = self.basis.T @ (coef[self._free] / self._scale)
+        gains = self.margins.along(self.direction(steps))[self.movable]
+        return steps if self._may_move.all() and gains.min() > 1 else None
 
     def find(self, allowed: BoolArray, least: float) -> FloatArray | None:
         """Steps in `allowed` columns that gain each movable row `least`, and the average row 1.

@@ -46,6 +46,9 @@ def _batches(X: Any, given: dict[str, Any], size: int) -> Iterator[tuple[Any, di
     for role, values in given.items():
         if isinstance(values, pl.Expr):
             X, names[role] = X.with_columns(values.alias(_EXTRA + role)), [_EXTRA + role]
+            # As a feature, the one column that y is made from would give the answer away.
+            if role == "y" and len(sources := set(values.meta.root_names())) == 1:
+                own = [name for name in own if name not in sources]
         elif isinstance(values, pl.LazyFrame):
             values = values.select(pl.all().name.prefix(_EXTRA + role))
             names[role] = values.collect_schema().names()

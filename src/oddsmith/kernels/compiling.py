@@ -1,11 +1,15 @@
 """The one set of options that every kernel is compiled with."""
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from numba import njit
 
 Kernel = Callable[..., Any]
+
+_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 
 
 def kernel(function: Kernel) -> Kernel:
@@ -20,6 +24,9 @@ def ordered_kernel(function: Kernel) -> Kernel:
 
 def _compile(function: Kernel, liberties: set[str]) -> Kernel:
     options = {"nogil": True, "fastmath": liberties, "error_model": "numpy"}
+    # Numba's cache watches only a kernel's own file, so an upgrade would keep the old code of those
+    # that it calls. The cache's files are named after the function.
+    function.__qualname__ += f"_{_SOURCES:08x}"
     try:
         return njit(cache=True, **options)(function)
     except RuntimeError:  # No folder is writable, so each process compiles for itself.

@@ -14,7 +14,7 @@ from oddsmith.encoding.hashing import BITS
 from oddsmith.errors import InputError, listing
 from oddsmith.estimators.arguments import from_json, to_json
 from oddsmith.estimators.classifier import Classifier
-from oddsmith.export.one_record.hashing import RecordHasher, hashed_term, hasher_of
+from oddsmith.export.one_record.hashing import RecordHasher, hasher_of
 from oddsmith.model.file import Saved
 from oddsmith.model.model import Model
 from oddsmith.online.events import Events, as_events, hashed_events, refuse_unmet, with_keys_of
@@ -201,7 +201,7 @@ class OnlineLogisticRegression(Classifier):
     def largest_weights(self, count: int = 20) -> list[Weight]:
         """The weights that are largest in size, with their features' names."""
         learner = self._current()
-        if learner.names is None and hashed_term(learner.model.encoder):
+        if learner.names is None and learner.model.encoder.hashed:
             raise InputError(
                 "A hash cannot be undone. To list weights, learn with keep_names=True."
             )

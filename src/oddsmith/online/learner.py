@@ -9,7 +9,7 @@ import numpy as np
 from oddsmith.arrays import Array, IntArray
 from oddsmith.encoding.encoder import Encoder
 from oddsmith.errors import InputError
-from oddsmith.export.one_record.hashing import hashed_term, hasher_of
+from oddsmith.export.one_record.hashing import hasher_of
 from oddsmith.model.file import MOST_SPARSE_COEFFICIENTS, Saved
 from oddsmith.model.model import Model
 from oddsmith.online.ftrl import Batch, Ftrl, SavedState
@@ -83,7 +83,7 @@ class Learner:
 
         Features fall evenly, so one meets another with the chance that any given slot is in use.
         """
-        is_hashed = hashed_term(self.model.encoder) is not None
+        is_hashed = self.model.encoder.hashed is not None
         return len(self.ftrl.touched()) / self.ftrl.width if is_hashed else 0.0
 
     def details(self) -> dict[str, Any]:
@@ -101,7 +101,7 @@ class Learner:
         names = None if details.names is None else dict(details.names)
         if set(details.settings) != set(Settings._fields):
             raise ValueError(f"`settings` must hold {', '.join(Settings._fields)}")
-        if not saved.model.is_binary or not (encoder.terms is None or hashed_term(encoder)):
+        if not saved.model.is_binary or not (encoder.terms is None or encoder.hashed):
             raise ValueError("an online model has two classes, and no term but a hashed one")
         if not all(0 <= slot < encoder.n_features for slot in names or ()):
             raise ValueError("`names` holds a slot that the model lacks")

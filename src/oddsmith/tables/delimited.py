@@ -62,7 +62,8 @@ def open_delimited(source: Source) -> tuple["Parser", Layout, Iterator[bytes]]:
 
 def _with_doubled_quotes(block: bytes) -> bytes:
     """Spark, MySQL and R's write.table put a backslash before a quote, where CSV doubles it."""
-    if b'\\"' not in block or _WELL_QUOTED.fullmatch(block):
+    # The search for one byte is many times faster than that for two.
+    if b"\\" not in block or b'\\"' not in block or _WELL_QUOTED.fullmatch(block):
         return block
     doubled = _ESCAPE.sub(lambda pair: b'""' if pair[0].endswith(b'"') else pair[0], block)
     return doubled if _WELL_QUOTED.fullmatch(doubled) else block

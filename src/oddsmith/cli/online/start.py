@@ -9,7 +9,6 @@ import polars as pl
 from oddsmith.cli.terminal import note
 from oddsmith.encoding.hashed import Hashed
 from oddsmith.errors import InputError, listing
-from oddsmith.export.one_record.hashing import hashed_term
 from oddsmith.model.file import damaged, read_model
 from oddsmith.online.learner import KIND, Learner
 from oddsmith.online.reading import RowReader
@@ -51,7 +50,7 @@ def begin(stream: Stream, options: FileOptions, request: Request) -> tuple[Learn
     learner.weight_column = None if head.is_vw else roles.weight
     if request.keeps_names and learner.names is None:
         learner.names = {}
-    term = hashed_term(learner.model.encoder)
+    term = learner.model.encoder.hashed
     assert term
     return learner, RowReader(learner.model, term, head, options, roles.target, roles.weight)
 
@@ -98,7 +97,7 @@ def _checkpoint(path: Path) -> Learner:
 
 def _refuse_changes(learner: Learner, head: Cells, options: FileOptions, request: Request) -> None:
     """Options may be repeated or left out on resuming, but what they settled cannot change."""
-    model, roles, term = learner.model, request.roles, hashed_term(learner.model.encoder)
+    model, roles, term = learner.model, request.roles, learner.model.encoder.hashed
     assert term
     if head.is_vw != (term.namespaces is not None):
         began = "a table" if head.is_vw else "Vowpal Wabbit's format or LIBSVM"

@@ -22,19 +22,11 @@ from oddsmith.export.one_record.values import as_record, level_reader, read_numb
 from oddsmith.export.recipe import Input
 
 
-def hashed_term(encoder: Encoder) -> Hashed | None:
-    """The Encoder's only term, if that is a hashed one."""
-    match encoder.terms:
-        case (Hashed() as term,):
-            return term
-    return None
-
-
 def hasher_of(encoder: Encoder) -> "RecordHasher | None":
     """Kept with the Encoder's cached properties, since making it costs more than one event."""
     cache = encoder.__dict__
     if "hasher" not in cache:
-        term = hashed_term(encoder)
+        term = encoder.hashed
         cache["hasher"] = term and RecordHasher(encoder, term)
     return cache["hasher"]
 

@@ -62,6 +62,7 @@ def read_number(value: Any, column: Input) -> float:
 def _as_float(value: Any, column: Input) -> float:
     if isinstance(value, str):
         return _from_text(value.strip(), column)
+    value = getattr(value, "start_time", value)  # A period of pandas.
     if isinstance(value, np.datetime64):
         value = value - np.datetime64(0, "s")
     if isinstance(value, np.timedelta64):
