@@ -91,9 +91,7 @@ def _is_whole(value: Any) -> bool:
 
 def _label_factor(y: Any) -> tuple[Factor, np.dtype | None]:
     """Text columns are coded by their own library. Anything else is quicker as an array."""
-    kind = str(getattr(y, "dtype", getattr(y, "type", ""))).lower()
-    is_column = hasattr(y, "unique") and getattr(y, "ndim", 1) == 1
-    if is_column and any(word in kind for word in ("str", "categor", "enum", "dict", "object")):
+    if hasattr(y, "unique") and getattr(y, "ndim", 1) == 1 and _holds_text(y):
         factor = factorize(y)
         values, _ = factor.present()
         ranks = {value: rank for rank, value in enumerate(sorted(values, key=_label_order))}
@@ -107,6 +105,11 @@ def _label_factor(y: Any) -> tuple[Factor, np.dtype | None]:
     if array.ndim != 1:
         raise InputError(f"y should be a 1d array of labels, but its shape is {array.shape}.")
     return factorize(array), None if array.dtype == object else array.dtype
+
+
+def _holds_text(column: Any) -> bool:
+    kind = str(getattr(column, "dtype", getattr(column, "type", ""))).lower()
+    return any(word in kind for word in ("str", "categor", "enum", "dict", "object"))
 
 
 def _label_order(value: Any) -> tuple[bool, Any]:

@@ -52,6 +52,8 @@ def hashed_encoder(columns: Columns, options: Options) -> Encoder:
 
 
 def penalty_factors(given: Any, encoder: Encoder) -> FloatArray:
+    if given is None:
+        return np.ones(encoder.n_features)
     factors = _per_feature(given, 1.0, encoder, "penalty_factor")
     for feature in np.flatnonzero((factors < 0) | (factors == np.inf))[:1]:
         raise InputError(

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -65,12 +65,14 @@ class BaseProblem(ABC):
 
     def penalty(self, C: float, l1_ratio: float) -> Penalty:
         unit = self._unit_penalty
-        return replace(unit, l1=unit.l1 * (l1_ratio / C), l2=unit.l2 * ((1 - l1_ratio) / C))
+        return Penalty(
+            unit.l1 * (l1_ratio / C), unit.l2 * ((1 - l1_ratio) / C), unit.bounds, unit.held
+        )
 
     @cached_property
     def _unit_penalty(self) -> Penalty:
         options, encoder = self.options, self.encoder
-        l1 = np.append(penalty_factors(options.penalty_factor, encoder), 0.0)
+        l1 = np.concatenate([penalty_factors(options.penalty_factor, encoder), [0.0]])
         bounds = feature_bounds(options.bounds, encoder)
         l1, bounds = self.narrowed(l1), None if bounds is None else self.narrowed(bounds)
         l2 = l1.copy()

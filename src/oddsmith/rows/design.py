@@ -34,6 +34,8 @@ class Targets(NamedTuple):
         return self._each(lambda values: taken(values, rows))
 
     def beside(self, array: Any) -> "Targets":
+        if not (is_on_device(array) or is_on_device(self.labels)):
+            return self
         return self._each(lambda values: moved(values, array))
 
     def on_host(self) -> "Targets":
@@ -115,8 +117,7 @@ class Design(ABC):
         return targets.weigh(losses_and_residuals(scores, targets.labels)[1])
 
     def curvatures(self, log_odds: FloatArray) -> FloatArray:
-        xp = namespace(log_odds)
-        return curvatures(xp.astype(log_odds, xp.float64, copy=False))
+        return curvatures(log_odds)
 
     def row_curvatures(self, scores: FloatArray) -> FloatArray:
         """Each row's curvature, summed over the classes."""

@@ -67,6 +67,9 @@ class DeviceDesign(Design):
             residuals = residuals * cast(targets.weights, scores.dtype)
         return -xp.sum(targets.weigh(cast(own))), residuals
 
+    def curvatures(self, log_odds: Any) -> Any:
+        return super().curvatures(self.matrix.cast(log_odds))
+
     def _centred(self, numbers: Any, dtype: Any = None) -> Any:
         numbers = self.matrix.cast(numbers, dtype)
         return numbers if self._centre is None else numbers - self._centre
