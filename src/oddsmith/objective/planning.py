@@ -1,6 +1,7 @@
 """The closest sketch of the Hessian that a budget allows. Costs are as in `rows.costs`."""
 
 import math
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -44,11 +45,13 @@ class Plan(NamedTuple):
     """How many rows to give each class its own means from, when they share a block."""
 
 
-class Planner(NamedTuple):
+@dataclass(frozen=True)
+class Planner:
     rows: Rows
     step_cost: float
     is_proximal: bool
     """Such a method multiplies a pooled block out, and factorises parts of it at every step."""
+    _known: dict[tuple[int, int, bool, bool], Plan] = field(default_factory=dict, init=False)
 
     def best(self, wanted: BoolArray, budget: float) -> Plan:
         n_rows, may_pool = self.rows.costs.n_rows, len(wanted) > 1
@@ -115,6 +118,13 @@ class Planner(NamedTuple):
     def _priced(
         self, n_rows: int, size: int, *, pooled: bool = False, thinly: bool = False
     ) -> Plan:
+        """The same few plans are weighed at every step."""
+        key = n_rows, size, pooled, thinly
+        if key not in self._known:
+            self._known[key] = self._price(*key)
+        return self._known[key]
+
+    def _price(self, n_rows: int, size: int, pooled: bool, thinly: bool) -> Plan:
         costs = self.rows.costs
         is_all = 1.5 * n_rows + 1000 > costs.n_rows
         n_rows = costs.n_rows if is_all else n_rows
@@ -122,7 +132,7 @@ class Planner(NamedTuple):
         is_faithful = (is_all or n_rows >= FAITHFUL_ROWS * size) and not (pooled or thinly)
         overhead = 7e5 if pooled else 2e5
         if self.is_proximal and not costs.n_dense:
-            overhead += 20 * costs.hessian(0, size)
+            overhead += costs.hessian(0, size)
         plan = Plan(n_rows, size, pooled, thinly, True, is_faithful, cost + overhead)
         if pooled and not self.is_proximal and costs.n_dense:
             count = min(CENTRING_ROWS * math.prod(self.rows.coef_shape), costs.n_rows)

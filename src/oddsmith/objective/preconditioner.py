@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from oddsmith.arrays import FloatArray
+from oddsmith.arrays import FloatArray, IntArray
 from oddsmith.objective.cholesky import Cholesky
 from oddsmith.objective.common_factors import FactorInverse
 from oddsmith.objective.penalty import Penalty
 from oddsmith.objective.sketch import Sketch
+
+# The ridge is slight where every pivot is this many times larger.
+SLIGHT = 10
 
 
 class Preconditioner:
@@ -21,24 +24,33 @@ class Preconditioner:
         if sketch.between_classes is not None:
             scales, self._contrasts = _contrasts(sketch.between_classes)
         self._tail = 1 / (scales[:, None] * sketch.diagonal.ravel() + l2 + 1e-290)
-        # Scales within a factor of two share a factorisation.
-        octaves = np.floor(np.log2(scales / scales.max()) + 0.999)
-        self._inverses: list[tuple[Any, Cholesky | FactorInverse]] = []
-        for octave in np.unique(octaves):
-            members = np.flatnonzero(octaves == octave)
-            scale = scales[members].mean()
-            if len(sketch.head):
-                inverse = Cholesky(scale * sketch.block, l2[sketch.head])
-                self._inverses.append(((members[:, None], sketch.head), inverse))
-            if sketch.factors:
-                dense = slice(len(sketch.factors.rest))
-                by_factors = FactorInverse(sketch.factors, scale, l2[dense])
-                self._inverses.append(((members, dense), by_factors))
+        self._inverses: list[tuple[Any, FloatArray | float, Cholesky | FactorInverse]] = []
+        if len(sketch.head):
+            self._add_blocks(scales, l2[sketch.head])
+        if sketch.factors:
+            dense = slice(len(sketch.factors.rest))
+            for members in _octaves(scales):
+                inverse = FactorInverse(sketch.factors, scales[members].mean(), l2[dense])
+                self._inverses.append(((members, dense), 1.0, inverse))
         self._fields = [
             (span, penalty.l2[span] / penalty.l2[span].sum(), penalty.l2[span].sum())
             for span in map(slice, *sketch.fields.T)
             if penalty.l2[span].any() and penalty.held is None
         ]
+
+    def _add_blocks(self, scales: FloatArray, l2: FloatArray) -> None:
+        """From the smallest scales up. Once the ridge is slight, one factor serves all the rest."""
+        head, done = self._sketch.head, np.zeros(len(scales), bool)
+        for members in _octaves(scales):
+            scale = scales[members].mean()
+            inverse = Cholesky(scale * self._sketch.block, l2)
+            if is_last := len(scales) > 1 and (inverse.upper.diagonal() ** 2 > SLIGHT * l2).all():
+                members = np.flatnonzero(~done)
+            shares = scale / scales[members, None] if is_last else 1.0
+            self._inverses.append(((members[:, None], head), shares, inverse))
+            done[members] = True
+            if is_last:
+                return
 
     def solve(self, gradient: FloatArray) -> FloatArray:
         """Only the penalty resists moving a field's levels up and the intercept down together.
@@ -63,12 +75,18 @@ class Preconditioner:
         centred = self._sketch.centred_gradient(gradient)
         parts = centred.reshape(1, -1) if self._contrasts is None else self._contrasts.T @ centred
         solved = parts * self._tail
-        for places, inverse in self._inverses:
-            solved[places] = inverse.solve(parts[places].T).T
+        for places, shares, inverse in self._inverses:
+            solved[places] = shares * inverse.solve(parts[places].T).T
         if self._contrasts is None:
             return self._sketch.plain_step(solved.reshape(gradient.shape))
         step = self._sketch.plain_step(self._contrasts @ solved)
         return step if self._held is None else np.where(self._held, 0.0, step)
+
+
+def _octaves(scales: FloatArray) -> list[IntArray]:
+    """Rising groups of scales, each within a factor of two, which can share a factorisation."""
+    octaves = np.floor(np.log2(scales / scales.max()) + 0.999)
+    return [np.flatnonzero(octaves == octave) for octave in np.unique(octaves)]
 
 
 def _contrasts(between_classes: FloatArray) -> tuple[FloatArray, FloatArray]:
