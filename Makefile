@@ -1,4 +1,4 @@
-# Each target sets up what it needs in .venv, from Python 3.11 or newer.
+# Each target sets up what it needs in .venv, from Python 3.14 or newer.
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt
@@ -35,7 +35,7 @@ schema: .venv/installed
 		> docs/model.schema.json
 
 constraints: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --extra dev --upgrade \
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.14 --extra dev --extra gpu --upgrade \
 		--no-header --no-annotate pyproject.toml -o constraints.txt
 
 $(BIN)/uv:

@@ -39,7 +39,6 @@ def _estimators(module, X, y, task, **options):
             l1_ratios=[task["l1_ratio"]],
             cv=splits,
             scoring="neg_log_loss",
-            use_legacy_attributes=False,
             **options,
             **accuracy,
         ).fit(X, y)

@@ -12,19 +12,24 @@ linear_model.LogisticRegression = oddsmith.LogisticRegression
 linear_model.LogisticRegressionCV = oddsmith.LogisticRegressionCV
 
 DIFFERENCES = {
-    "Every solver takes every problem": """check_solver_option large_sparse_matrix
+    "Every solver takes every problem": """check_solver_option large_sparse_matrix tags
         liblinear_dual_random_state liblinear_multiclass_raises liblinear_with_large_values""",
     "Our iterations differ": "warm_start_newton_solver zero_max_iter",
-    "Our messages differ": """inconsistent_input l1_ratio_non_elasticnet max_iter nan penalty_none
-        lr_cv_scores_differ_when_sample_weight_is_requested lr_penalty_l1ratio_incompatible
-        newton_cholesky_fallback_to_lbfgs passing_params_without_enabling_metadata_routing""",
-    "Nothing is deprecated": """l1_ratio_None_deprecated logisticregression_warns_with_n_jobs
-        logisticregressioncv_warns_with_use_legacy_attributes lr_scoring_warns
-        penalty_deprecated""",
+    "Our messages differ": """inconsistent_input max_iter nan
+        lr_cv_scores_differ_when_sample_weight_is_requested newton_cholesky_fallback_to_lbfgs
+        logistic_regression_passing_params_without_enabling_metadata_routing
+        passing_params_without_enabling_metadata_routing""",
+    "Nothing is deprecated": """C_deprecated Cs_deprecated dual_deprecated liblinear_deprecated
+        intercept_scaling_deprecated lr_scoring_warns use_legacy_attributes_deprecated""",
     "It uses private names": """get_default_scorer logistic_cv_multinomial_score
         logreg_predict_proba_multinomial""",
     "No callbacks": """logistic_regression_callback_fitted_estimator
-        logistic_regression_callback_support logistic_regression_callback_support_warning""",
+        logistic_regression_callback_support logistic_regression_callback_support_warning
+        logistic_regression_callback_max_iter_convergence_warning
+        logistic_regression_callback_metadata logistic_regression_callbacks_receive_sample_weight
+        logistic_regression_fit_stopped_by_callback""",
+    "The strongest penalty is tried first": "logistic_cv_mock_scorer",
+    "Legacy shapes are those of 1.9": "logistic_cv",
     "Separation is reported": "c_inf_no_warning",
     "Results are float64": "dtype_match",
     "The grid of Cs grows": "multinomial_cv_iris n_iter",

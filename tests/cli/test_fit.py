@@ -205,7 +205,9 @@ def test_several_classes(fit, run, customers):
 
 def test_libsvm_needs_no_target(cli, tmp_path, customers):
     labels = np.where(customers["churn"] == "yes", "+1", "-1")
-    lines = map("{} 1:{} 3:{}\n".format, labels, customers["noise"], customers["spend"] / 1000)
+    lines = map(
+        "{} 1:{} 3:{}\n".format, labels, customers["noise"], customers["spend"] / 1000, strict=False
+    )
     (tmp_path / "train").write_text("".join(lines))
     result = json.loads(cli("fit", tmp_path / "train", "--json", "-C", "1").out)
     assert (result["event"], result["effects"][0]["feature"]) == (1, "feature 3")

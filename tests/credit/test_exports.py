@@ -90,7 +90,7 @@ def test_pmml(card, rows, pmml):
 
 
 def test_onnx(card, rows):
-    import onnxruntime
+    onnxruntime = pytest.importorskip("onnxruntime")
 
     session = onnxruntime.InferenceSession(card.to_onnx(), providers=["CPUExecutionProvider"])
     table = rows.cast({pl.selectors.exclude("home", "noise"): pl.Float64})

@@ -46,7 +46,7 @@ def test_the_answer_is_scikit_learns(load, options):
 def test_it_takes_all_of_scikit_learns_arguments():
     for name in "LogisticRegression", "LogisticRegressionCV":
         theirs = getattr(linear_model, name)().get_params()
-        assert set(theirs) - {"alpha", "alphas"} <= set(globals()[name]().get_params())
+        assert set(theirs) <= set(globals()[name]().get_params())
 
 
 def test_it_works_inside_scikit_learns_tools():

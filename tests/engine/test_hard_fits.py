@@ -272,7 +272,7 @@ def test_storage_changes_nothing_and_is_left_alone(store, n_rows):
     np.testing.assert_allclose(
         model.decision_function(stored), X @ model.coef_[0] + model.intercept_, atol=1e-12
     )
-    assert all(map(np.array_equal, parts, before))
+    assert all(map(np.array_equal, parts, before, strict=False))
 
 
 @both_sizes

@@ -61,24 +61,27 @@ def test_plots_show_the_numbers():
     np.testing.assert_array_equal([drawn[name] for name in X], path.coefs[:, 0].T)
     assert {text.get_text() for text in ax.get_legend().get_texts()} == set(X)
     curve = search.plot(Figure().subplots()).lines[0]
-    np.testing.assert_allclose(curve.get_ydata(), -search.scores_[1].mean(axis=0))
+    np.testing.assert_allclose(curve.get_ydata(), -search.scores_[:, 0].mean(axis=0))
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
-@pytest.mark.parametrize("legacy", [True, False])
+@pytest.mark.parametrize(
+    "grid", [{"alphas": [100, 10, 0.3]}, {"Cs": [0.01, 0.1, 3], "use_legacy_attributes": True}]
+)
 @pytest.mark.parametrize("scoring", ["neg_log_loss", "accuracy"])
 @pytest.mark.parametrize("refit", [True, False])
-def test_the_search_is_scikit_learns(n_classes, legacy, scoring, refit):
+def test_the_search_is_scikit_learns(n_classes, grid, scoring, refit):
     X, y = make_data(150, 4, n_classes)
-    options = {"Cs": [0.01, 0.1, 3], "l1_ratios": [0], "cv": 3, "scoring": scoring, "refit": refit}
-    options |= {"use_legacy_attributes": legacy, "solver": "newton-cholesky", "tol": 1e-10}
+    options = {"l1_ratios": [0], "cv": 3, "scoring": scoring, "refit": refit}
+    options |= {**grid, "solver": "newton-cholesky", "tol": 1e-10}
     ours, theirs = (
         kind(**options).fit(X, y)
         for kind in (LogisticRegressionCV, linear_model.LogisticRegressionCV)
     )
     assert ours.n_iter_.shape == theirs.n_iter_.shape
     assert ours.score(X, y) == pytest.approx(theirs.score(X, y))
-    for name in "C_", "l1_ratio_", "Cs_", "coef_", "intercept_", "scores_", "coefs_paths_":
+    chosen = "C_", "alpha_", "l1_ratio_", "Cs_", "alphas_"
+    for name in *chosen, "coef_", "intercept_", "scores_", "coefs_paths_":
         mine, expected = getattr(ours, name), getattr(theirs, name)
         if isinstance(expected, dict):
             assert list(mine) == list(expected)
@@ -103,7 +106,7 @@ def test_nothing_leaks_from_a_held_out_fold(scoring, n_rows):
         X, y
     )
     expected = [apart.cv_results_[f"split{fold}_test_score"] for fold in range(3)]
-    np.testing.assert_allclose(search.scores_[1], expected, atol=1e-6)
+    np.testing.assert_allclose(search.scores_[:, 0], expected, atol=1e-6)
     np.testing.assert_allclose(search.coef_, apart.best_estimator_.coef_, atol=1e-6)
 
 
@@ -111,11 +114,11 @@ def test_groups_reach_the_splitter_with_or_without_routing():
     X, y = make_data(120, 3)
     groups = np.arange(120) % 7
     pairs = list(GroupKFold(3).split(X, y, groups))
-    expected = LogisticRegressionCV(Cs=[1], cv=pairs).fit(X, y).scores_[1]
+    expected = LogisticRegressionCV(Cs=[1], cv=pairs).fit(X, y).scores_[:, 0]
     for routing in False, True:
         with config_context(enable_metadata_routing=routing):
             search = LogisticRegressionCV(Cs=[1], cv=GroupKFold(3)).fit(X, y, groups=groups)
-        assert (search.scores_[1] == expected).all()
+        assert (search.scores_[:, 0] == expected).all()
     with pytest.raises(InputError, match="GroupKFold"):
         LogisticRegressionCV().fit(X, y, groups=groups)
 
@@ -133,13 +136,13 @@ def test_the_grid_grows_past_an_edge_but_not_for_ever():
     X, y = make_data(400, 2, strength=40)
     search = LogisticRegressionCV(Cs=6).fit(X, y)
     assert len(search.Cs_) > 6
-    assert search.Cs_[0] < search.C_[0] < search.Cs_[-1]
+    assert search.Cs_[0] < search.C_ < search.Cs_[-1]
     assert len(LogisticRegressionCV(Cs=6).fit(X + 50 * y[:, None], y).Cs_) <= 18
 
 
 def test_the_one_standard_error_rule():
     X, y = make_data(200, 20)
-    search = LogisticRegressionCV(l1_ratios=[1], Cs=20, rule="1se", use_legacy_attributes=False)
+    search = LogisticRegressionCV(l1_ratios=[1], Cs=20, rule="1se")
     scores = search.fit(X, y).scores_[:, 0]
     means, errors = scores.mean(axis=0), scores.std(axis=0, ddof=1) / np.sqrt(5)
     assert search.Cs_[means >= means.max() - errors[means.argmax()]].min() == search.C_
@@ -158,7 +161,7 @@ def test_a_fold_that_lacks_a_class_still_knows_it(n_classes):
     X, y = make_data(200, 3, n_classes - 1)
     y[:4] = n_classes - 1
     y[4:7] = np.arange(3) % (n_classes - 1)
-    search = LogisticRegressionCV(Cs=[0.1], cv=KFold(4), use_legacy_attributes=False).fit(X, y)
+    search = LogisticRegressionCV(Cs=[0.1], cv=KFold(4)).fit(X, y)
     assert np.isfinite(search.scores_).all()
     coef, C = search.coefs_paths_[0, 0, 0, :, :-1], 0.2 if n_classes == 3 else 0.1
     apart = LogisticRegression(C=C).fit(X[50:], y[50:]).coef_
@@ -201,8 +204,19 @@ def test_a_scorer_is_told_of_classes_that_a_test_fold_lacks():
     order = np.argsort(y, kind="stable")
     X, names = X[order], np.array(["no", "yes"])[y[order]]
     train, test = np.arange(5, 60), np.arange(5)
-    search = LogisticRegressionCV(
-        Cs=[1.0], cv=[(train, test)], scoring="neg_brier_score", use_legacy_attributes=False
-    ).fit(X, names)
+    search = LogisticRegressionCV(Cs=[1.0], cv=[(train, test)], scoring="neg_brier_score").fit(
+        X, names
+    )
     chances = LogisticRegression().fit(X[train], names[train]).predict_proba(X[test])[:, 1]
     assert search.scores_.item() == pytest.approx(-np.square(chances).mean(), rel=1e-6)
+
+
+def test_alpha_is_the_inverse_of_C():
+    X, y = make_data(150, 4)
+    for alpha in 0, 4:
+        ours = LogisticRegression(alpha=alpha).fit(X, y)
+        theirs = linear_model.LogisticRegression(alpha=alpha, solver="newton-cholesky", tol=1e-10)
+        np.testing.assert_allclose(ours.coef_, theirs.fit(X, y).coef_, atol=1e-7)
+    for both in LogisticRegression(C=2, alpha=2), LogisticRegressionCV(Cs=3, alphas=[1, 2]):
+        with pytest.raises(oddsmith.InputError, match="not both"):
+            both.fit(X, y)

@@ -90,7 +90,9 @@ def test_many_classes_match_scikit_learn(weighted):
     assert_allclose(
         [[each.precision, each.recall, each.f1, each.support] for each in found.per_class],
         np.transpose(
-            peer.precision_recall_fscore_support(y, predicted, zero_division=np.nan, **given)
+            peer.precision_recall_fscore_support(
+                y, predicted, average=None, zero_division=np.nan, **given
+            )
         ),
     )
 

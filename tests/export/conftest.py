@@ -137,7 +137,8 @@ class Onnx:
 
     def run(self, graph, frame):
         import onnx
-        import onnxruntime
+
+        onnxruntime = pytest.importorskip("onnxruntime")
 
         onnx.checker.check_model(graph, full_check=True)
         options = onnxruntime.SessionOptions()

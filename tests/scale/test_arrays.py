@@ -151,7 +151,7 @@ def test_text_labels_and_a_threshold(send):
 @pytest.mark.parametrize("scoring", [None, "roc_auc"])
 def test_cross_validation_matches_memory(send, scoring):
     X, y = make_data(600, 5)
-    search = LogisticRegressionCV(Cs=3, cv=3, scoring=scoring, use_legacy_attributes=False)
+    search = LogisticRegressionCV(Cs=3, cv=3, scoring=scoring)
     there = search.fit(send(X), send(y)).scores_
     np.testing.assert_allclose(there, search.fit(X, y).scores_, rtol=1e-6)
 

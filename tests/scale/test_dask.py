@@ -41,7 +41,9 @@ def table(n_rows=6000):
 
 def with_empty_partitions(frame):
     cuts = [0, 0, len(frame) // 5, len(frame) // 5, len(frame) // 2, len(frame) - 3, len(frame)]
-    return dd.from_map(lambda rows: frame.iloc[rows], list(map(slice, cuts, cuts[1:])))
+    return dd.from_map(
+        lambda rows: frame.iloc[rows], list(map(slice, cuts, cuts[1:], strict=False))
+    )
 
 
 def test_a_cluster_gives_the_optimum_although_a_worker_is_killed(monkeypatch):
@@ -180,7 +182,7 @@ def test_labels_are_cut_again_to_match_the_rows(tmp_path):
 def test_cross_validation_has_the_folds_and_scores_of_memory(n_classes, scoring):
     X, y = make_data(1003, 5, n_classes)
     y, weights = n_classes - 1 - y, 1.0 + np.arange(1003) % 2
-    search = LogisticRegressionCV(Cs=4, cv=4, scoring=scoring, use_legacy_attributes=False)
+    search = LogisticRegressionCV(Cs=4, cv=4, scoring=scoring)
     there = search.fit(da.from_array(X, (300, 5)), y, weights).scores_, search.coef_
     np.testing.assert_allclose(there[0], search.fit(X, y, weights).scores_, rtol=1e-6)
     np.testing.assert_allclose(there[1], search.coef_, rtol=1e-6)

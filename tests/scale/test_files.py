@@ -252,7 +252,7 @@ def test_a_lazy_frame(tmp_path):
         model = LogisticRegression(tol=1e-7).fit(*given)
         np.testing.assert_allclose(model.predict_proba(lazy), known.predict_proba(frame), 1e-6)
     assert model.score(lazy, "y") == known.score(frame, frame["y"])
-    search = LogisticRegressionCV(Cs=[0.01, 1], cv=3, tol=1e-7, use_legacy_attributes=False)
+    search = LogisticRegressionCV(Cs=[0.01, 1], cv=3, tol=1e-7)
     scores = search.fit(lazy, "y").scores_
     np.testing.assert_allclose(scores, search.fit(frame.drop("y"), frame["y"]).scores_, 1e-6)
     with pytest.raises(InputError, match="y has 2,999 rows, but X has 3,000"):

@@ -6,6 +6,7 @@ import io
 import lzma
 import sys
 import zipfile
+from compression import zstd
 
 import pytest
 
@@ -44,6 +45,7 @@ SAVED_AS = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "totals": CLEAN + "Total,17000.5,,\n",
     "gzip": gzip.compress(CLEAN.encode()),
+    "zstandard": zstd.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
 }
@@ -90,6 +92,7 @@ def test_another_encoding_must_be_named(read, encoding):
         (CLEAN.encode("utf-16-le"), "--encoding utf-16-le"),
         ("\n \n", "is empty"),
         (gzip.compress(CLEAN.encode())[:-12], "damaged or cut short"),
+        (zstd.compress(CLEAN.encode())[:4] + bytes([255] * 40), "damaged or cut short"),
     ],
 )
 def test_a_faulty_file_gets_its_cause_and_line(read, contents, message):

@@ -78,7 +78,7 @@ def export(
     _note_columns(model, format)
 
 
-def _note_columns(model: "Model", format: str) -> None:
+def _note_columns(model: Model, format: str) -> None:
     from oddsmith.encoding.factors import level_text
     from oddsmith.export.describing import describe_inputs, is_plain
     from oddsmith.report.wording import probability_meaning

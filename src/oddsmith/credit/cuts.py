@@ -22,7 +22,9 @@ def quantile_cuts(values: FloatArray, weights: FloatArray, count: int, least: fl
         running = weights.cumsum()
         spans = np.hstack([_quantile_spans(running, count), _tail_spans(running, least)])
         lows, highs = spans[:, (spans[0] >= 0) & (spans[1] < len(values))]
-    cuts = np.sort(list(map(round_cut, values[lows].tolist(), values[highs].tolist())))
+    cuts = np.sort(
+        list(map(round_cut, values[lows].tolist(), values[highs].tolist(), strict=False))
+    )
     return cuts[np.unique(values.searchsorted(cuts), return_index=True)[1]]
 
 

@@ -42,7 +42,7 @@ def days_of(values: list[Any], subject: str) -> FloatArray:
     if not any(isinstance(each, str | np.datetime64) or hasattr(each, "year") for each in values):
         try:
             return np.array(values, np.float64).reshape(len(values))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"{subject} should be a date, not {values[0]!r}.") from None
     import pandas as pd
 

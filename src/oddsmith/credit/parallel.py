@@ -1,15 +1,13 @@
 """Work on several columns at once."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from oddsmith.rows.threads import over_ranges
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], n_rows: int) -> list[Result]:
+def in_parallel[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], n_rows: int
+) -> list[Result]:
     """Text takes far longer than numbers, so the threads share one queue."""
     queue, results = enumerate(items), {}
 

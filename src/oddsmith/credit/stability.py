@@ -151,7 +151,7 @@ class Stability(Shown):
         for spread in self._spreads:
             actual, is_score = spread.actual[periods].sum(axis=0), spread.points is None
             psi = float(self._psi_parts(spread.expected, actual).sum())
-            total = self._sums[periods].sum() if is_score else actual @ spread.points
+            total = self._sums[periods].sum() if spread.points is None else actual @ spread.points
             yield {
                 "variable": spread.name,
                 "count": float(actual.sum()),

@@ -8,7 +8,17 @@ import numpy as np
 
 from oddsmith.errors import InputError
 
-SOLVERS = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
+SOLVERS = (
+    "auto",
+    "lbfgs",
+    "liblinear",
+    "newton-cd",
+    "newton-cd-gram",
+    "newton-cg",
+    "newton-cholesky",
+    "sag",
+    "saga",
+)
 PENALTIES = ("deprecated", "l1", "l2", "elasticnet", None)
 
 Rule = tuple[Callable[[Any], bool], str]
@@ -32,7 +42,9 @@ def _one_of(*choices: Any) -> Rule:
 
 _FLAG: Rule = (lambda value: isinstance(value, (bool, np.bool_)), "True or False")
 _POSITIVE: Rule = (lambda value: _is_number(value) and value > 0, "a number above 0")
+_FINITE: Rule = (lambda value: _is_number(value) and 0 <= value < np.inf, "a number, 0 or more")
 _RULES: dict[str, Rule] = {
+    "alpha": _FINITE,
     "C": _POSITIVE,
     "class_weight": (
         lambda value: value is None or isinstance(value, Mapping) or str(value) == "balanced",
@@ -56,7 +68,7 @@ _RULES: dict[str, Rule] = {
     "rule": _one_of("best", "1se"),
     "solver": _one_of(*SOLVERS),
     "standardize": _FLAG,
-    "tol": (lambda value: _is_number(value) and 0 <= value < np.inf, "a number, 0 or more"),
+    "tol": _FINITE,
     "use_legacy_attributes": _FLAG,
     "verbose": (lambda value: _is_whole(value) and value >= 0, "a whole number, 0 or more"),
     "warm_start": _FLAG,
@@ -70,16 +82,22 @@ def check_arguments(owner: str, arguments: Mapping[str, Any]) -> None:
             raise InputError(f"The {name!r} parameter of {owner} must be {wanted}. Got {value!r}.")
 
 
-def explicit_Cs(Cs: Any) -> list[float] | None:
-    """The values in the order given, or None if `Cs` is a count."""
-    if _is_whole(Cs):
-        if Cs < 1:
-            raise InputError(f"Cs must be a count of 1 or more, or a list of values. Got {Cs}.")
+def explicit_Cs(given: Any, name: str = "Cs") -> list[float] | None:
+    """The values of C in the order given, or None for a count. "alphas" are their inverses."""
+    if _is_whole(given):
+        if given < 1:
+            raise InputError(f"{name} must be a count of 1 or more, or a list. Got {given}.")
         return None
-    values = list(Cs) if np.ndim(Cs) == 1 else []
-    if not values or not all(map(_POSITIVE[0], values)):
-        raise InputError(f"Cs must be a count, or a list of numbers above 0. Got {Cs!r}.")
-    return list(map(float, values))
+    holds, wanted = _RULES[name.removesuffix("s")]
+    values = list(given) if np.ndim(given) == 1 else []
+    if not values or not all(map(holds, values)):
+        raise InputError(f"{name} must be a count, or a list with each {wanted}. Got {given!r}.")
+    return list(map(float if name == "Cs" else inverse, values))
+
+
+def inverse(strength: float) -> float:
+    """C from alpha, or alpha from C."""
+    return 1 / float(strength) if strength else np.inf
 
 
 def to_json(value: Any) -> Any:

@@ -10,7 +10,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 
 from oddsmith.arrays import FloatArray
 from oddsmith.errors import InputError, listing
-from oddsmith.estimators.arguments import check_arguments, explicit_Cs, from_json, to_json
+from oddsmith.estimators.arguments import check_arguments, explicit_Cs, from_json, inverse, to_json
 from oddsmith.estimators.base import BaseLogistic
 from oddsmith.estimators.classifier import issue
 from oddsmith.estimators.judging import count_parts, folds_of, judge_of, part_folds
@@ -32,19 +32,20 @@ class LogisticRegressionCV(BaseLogistic):
     Args:
         Cs: The values to try, or how many. A count makes a grid in the data's own units, which
             grows by up to 12 more values while the best lies at an edge.
+        alphas: The same as values of 1 / C, to give in its place.
         l1_ratios: The values of l1_ratio to try. By default, ridge alone.
         cv: A number of stratified folds (5 by default), any splitter, or (train, test) pairs.
         scoring: A scikit-learn scorer or its name. By default, log loss.
         rule: "best" takes the best mean score. "1se" takes the strongest penalty whose mean is
             within one standard error of that.
         refit: Fit all the rows at the chosen penalty. If False, average each fold's best fit.
-        use_legacy_attributes: Give the attributes the shapes that scikit-learn 1.9 does by
-            default, with `scores_` and `coefs_paths_` keyed by class. If False, use those below.
+        use_legacy_attributes: Give the attributes the shapes of scikit-learn 1.9, with `scores_`
+            and `coefs_paths_` keyed by class.
 
     Attributes:
-        C_: The chosen C.
+        C_: The chosen C. `alpha_` is its inverse.
         l1_ratio_: The chosen l1_ratio.
-        Cs_: The values that were tried.
+        Cs_: The values that were tried. `alphas_` are their inverses.
         scores_: (folds, l1_ratios, Cs). Higher is better.
         coefs_paths_: (folds, l1_ratios, Cs, rows of coef_, features and then any intercept).
     """
@@ -53,13 +54,14 @@ class LogisticRegressionCV(BaseLogistic):
         self,
         *,
         Cs: Any = 10,
+        alphas: Any = 10,
         l1_ratios: Any = None,
         fit_intercept: bool = True,
         cv: Any = None,
         dual: bool = False,
         penalty: str = "deprecated",
         scoring: Any = None,
-        solver: str = "lbfgs",
+        solver: str = "auto",
         tol: float = 1e-4,
         max_iter: int | None = None,
         class_weight: Any = None,
@@ -68,7 +70,7 @@ class LogisticRegressionCV(BaseLogistic):
         refit: bool = True,
         intercept_scaling: float = 1.0,
         random_state: Any = None,
-        use_legacy_attributes: bool = True,
+        use_legacy_attributes: bool = False,
         rule: str = "best",
         standardize: bool = False,
         categorical: Any = None,
@@ -79,6 +81,7 @@ class LogisticRegressionCV(BaseLogistic):
         interactions: Any = None,
     ) -> None:
         self.Cs = Cs
+        self.alphas = alphas
         self.l1_ratios = l1_ratios
         self.fit_intercept = fit_intercept
         self.cv = cv
@@ -111,7 +114,8 @@ class LogisticRegressionCV(BaseLogistic):
         check_arguments(type(self).__name__, vars(self))
         if self.rule == "1se" and not self.refit:
             raise InputError('rule="1se" chooses one penalty for all the folds, so it needs refit.')
-        given, l1_ratios = explicit_Cs(self.Cs), self._l1_ratios()
+        name = self._grid_name()
+        given, l1_ratios = explicit_Cs(getattr(self, name), name), self._l1_ratios()
         for_splitter, for_scorer = self._route(to_host(sample_weight), params)
         if params and is_partitioned(X, self._options()):
             raise InputError(f"Rows that are not in memory take no {listing(params)}.")
@@ -129,13 +133,20 @@ class LogisticRegressionCV(BaseLogistic):
             search = Search(problem, folds, l1_ratios, self._settings(), judge)
             with problem.solving():
                 if given is None:
-                    search.add(search_grid(problem, l1_ratios, self.Cs).tolist())
+                    search.add(search_grid(problem, l1_ratios, getattr(self, name)).tolist())
                     search.grow(lambda: [_mean_and_error(search.marks())[0].max(axis=0)])
                 else:
                     search.add(sorted(set(given)))
             found = self._finish(problem, search, l1_ratios, given or search.Cs)
         issue(found)
         return self
+
+    def _grid_name(self) -> str:
+        """Which of the two arguments was given."""
+        names = [name for name in ("Cs", "alphas") if not np.array_equal(getattr(self, name), 10)]
+        if len(names) > 1:
+            raise InputError("Set either alphas or Cs, which are 1 / alphas, but not both.")
+        return names[0] if names else "alphas"
 
     def _l1_ratios(self) -> list[float]:
         if self.penalty is None or (self.penalty == "elasticnet" and self.l1_ratios is None):
@@ -196,7 +207,8 @@ class LogisticRegressionCV(BaseLogistic):
             self.model_, found = fit.model, fit.warnings or found
         else:
             ratios, places = np.array([_choose(each[None], "best") for each in scores]).T
-            C, l1_ratio = np.take(search.Cs, places).mean(), np.take(l1_ratios, ratios).mean()
+            chosen, l1_ratio = np.take(search.Cs, places), np.take(l1_ratios, ratios).mean()
+            C = chosen.mean() if self._grid_name() == "Cs" else inverse((1 / chosen).mean())
             self.model_ = problem.model(coefs[np.arange(len(coefs)), ratios, places].mean(axis=0))
         order = np.searchsorted(search.Cs, Cs)
         coefs = problem.widened(coefs[:, :, order])[..., : None if self.fit_intercept else -1]
@@ -212,6 +224,14 @@ class LogisticRegressionCV(BaseLogistic):
         self.C_, self.l1_ratio_ = (
             np.full(shape, value) if self.use_legacy_attributes else value for value in self._choice
         )
+
+    @property
+    def alpha_(self) -> Any:
+        return 1 / self.C_
+
+    @property
+    def alphas_(self) -> FloatArray:
+        return 1 / self.Cs_
 
     def _keep_paths(self, coefs: FloatArray, iterations: Any) -> None:
         self.scores_: Any = self._scores

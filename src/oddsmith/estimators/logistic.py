@@ -6,7 +6,7 @@ import numpy as np
 
 from oddsmith.arrays import FloatArray
 from oddsmith.errors import InputError
-from oddsmith.estimators.arguments import check_arguments
+from oddsmith.estimators.arguments import check_arguments, inverse
 from oddsmith.estimators.base import BaseLogistic
 from oddsmith.estimators.classifier import issue
 from oddsmith.fitting.fit import fit_model
@@ -24,6 +24,7 @@ class LogisticRegression(BaseLogistic):
     Args:
         penalty: "l2", "l1", "elasticnet" or None. Prefer `l1_ratio` and `C`, which say the same.
         C: The inverse of the penalty's strength. `numpy.inf` fits with none.
+        alpha: The strength itself, 1 / C, to give in its place.
         l1_ratio: 0 is ridge, 1 is the lasso, and between them lies the elastic net.
         tol: The fit ends within `tol` squared, relative, of the optimal objective.
         fit_intercept: Whether to fit an intercept.
@@ -60,6 +61,7 @@ class LogisticRegression(BaseLogistic):
         penalty: str | None = "deprecated",
         *,
         C: float = 1.0,
+        alpha: float = 1.0,
         l1_ratio: float | None = 0.0,
         dual: bool = False,
         tol: float = 1e-4,
@@ -67,7 +69,7 @@ class LogisticRegression(BaseLogistic):
         intercept_scaling: float = 1,
         class_weight: Any = None,
         random_state: Any = None,
-        solver: str = "lbfgs",
+        solver: str = "auto",
         max_iter: int | None = None,
         verbose: int = 0,
         warm_start: bool = False,
@@ -82,6 +84,7 @@ class LogisticRegression(BaseLogistic):
     ) -> None:
         self.penalty = penalty
         self.C = C
+        self.alpha = alpha
         self.l1_ratio = l1_ratio
         self.dual = dual
         self.tol = tol
@@ -123,7 +126,10 @@ class LogisticRegression(BaseLogistic):
         """C and l1_ratio. As in scikit-learn, a `penalty` that is given has the last word."""
         if self.penalty == "elasticnet" and self.l1_ratio is None:
             raise InputError("l1_ratio must be specified when penalty is elasticnet.")
-        C, l1_ratio = float(self.C), float(self.l1_ratio or 0.0)
+        if self.C != 1 and self.alpha != 1:
+            raise InputError("Set either alpha or C, which is 1 / alpha, but not both.")
+        C = float(self.C) if self.alpha == 1 else inverse(self.alpha)
+        l1_ratio = float(self.l1_ratio or 0.0)
         if self.penalty is None:
             is_overruled, C = C not in (1, np.inf) or l1_ratio > 0, np.inf
         elif self.penalty in ("l1", "l2"):

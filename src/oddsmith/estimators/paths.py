@@ -95,7 +95,7 @@ def path(
             and rises 10,000-fold, or 100-fold if there are as many features as rows.
         options: Any other argument of `LogisticRegression`, such as `standardize` or `bounds`.
     """
-    for name in {"C", "penalty", "warm_start"} & set(options):
+    for name in {"C", "alpha", "penalty", "warm_start"} & set(options):
         raise InputError(f"A path takes no {name!r}: `Cs` and `l1_ratio` set its penalties.")
     estimator = LogisticRegression(l1_ratio=l1_ratio, **options)
     check_arguments("path", vars(estimator))

@@ -39,7 +39,7 @@ class Constant:
 class Slope:
     """`weights` times a value, or `blank` where the value is missing."""
 
-    value: "Node"
+    value: Node
     weights: Numbers
     blank: Numbers = NO_VALUE
 
@@ -48,7 +48,7 @@ class Slope:
 class Lookup:
     """A value's row in `table`, whose keys are text if the value is, and numbers otherwise."""
 
-    value: "Node"
+    value: Node
     table: dict[str | float, Numbers]
     unseen: Numbers
     blank: Numbers
@@ -77,7 +77,7 @@ class Call:
     """One of `encoding.expressions.FUNCTIONS`."""
 
     function: str
-    arguments: tuple["Node", ...]
+    arguments: tuple[Node, ...]
 
     @cached_property
     def size(self) -> int:

@@ -1,7 +1,7 @@
 """Fit every fold over a grid of penalties, and widen the grid while the best lies at its edge."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,20 +11,19 @@ from oddsmith.fitting.part_folds import PartFit
 from oddsmith.fitting.problem import BaseProblem
 from oddsmith.solvers.driver import Settings
 
-Mark = TypeVar("Mark")
 MOST_GROWTH = 12
 # The grid stops growing where a step improves the score by less than this share of the curve's
 # own size. On separable data the log loss would otherwise fall for ever.
 PLATEAU = 1e-4
 
 
-class Trial(NamedTuple, Generic[Mark]):
+class Trial[Mark](NamedTuple):
     coef: FloatArray
     iterations: int
     mark: Mark
 
 
-class Search(Generic[Mark]):
+class Search[Mark]:
     """`trials[fold][ratio][i]` is the fit at `Cs[i]`, which rise. Run it inside `solving()`."""
 
     def __init__(

@@ -114,7 +114,7 @@ class Held(Columns):
                     raise too_large(repr(name), column[row], int(row))
         return gaps
 
-    def take(self, rows: IntArray) -> "Held":
+    def take(self, rows: IntArray) -> Held:
         factors = {
             name: Factor(codes[rows], values) for name, (codes, values) in self.factors.items()
         }

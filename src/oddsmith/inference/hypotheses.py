@@ -23,7 +23,7 @@ class ChiSquared(NamedTuple):
     p: float
 
     @classmethod
-    def of(cls, statistic: float, df: int) -> "ChiSquared":
+    def of(cls, statistic: float, df: int) -> ChiSquared:
         return cls(float(statistic), int(df), float(chdtrc(df, statistic)) if df else np.nan)
 
 
@@ -62,7 +62,7 @@ def wald_hypothesis(estimates: Estimates, hypothesis: Any, values: Any) -> ChiSq
     try:
         lines = np.array(hypothesis, np.float64, ndmin=2)
         values = np.broadcast_to(np.array(0 if values is None else values, float), len(lines))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("A hypothesis is text, or a matrix with one value for each row.") from None
     if lines.shape[1:] != (size,) or not np.isfinite(lines.sum() + values.sum()):
         raise InputError(f"Each row of the hypothesis needs {size} finite numbers, one per term.")

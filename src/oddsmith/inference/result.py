@@ -150,7 +150,7 @@ class LogitResult(Fitted):
         return self._frame(hypotheses.drop_each(self._fit, self._estimates, test == "wald"))
 
     @solving()
-    def lr_test(self, other: "LogitResult") -> ChiSquared:
+    def lr_test(self, other: LogitResult) -> ChiSquared:
         """The likelihood-ratio test of two nested fits to the same rows, in either order."""
         if not isinstance(other, LogitResult):
             raise InputError("lr_test takes another result of oddsmith.logit.")
@@ -216,18 +216,14 @@ class LogitResult(Fitted):
         table = {name: prediction.among_all(values, complete) for name, values in table.items()}
         return self._frame(table, None if data is None else frame_of(data).implementation)
 
-    def plot(
-        self, ci: Interval = None, level: float = 0.95, *, ax: "Axes | None" = None
-    ) -> "Figure":
+    def plot(self, ci: Interval = None, level: float = 0.95, *, ax: Axes | None = None) -> Figure:
         """A forest plot of the odds ratios."""
         from oddsmith.inference.plots import forest
 
         return forest(self._record, self._table(ci, level), level, ax)
 
     @solving()
-    def plot_risk(
-        self, variable: str, level: float = 0.95, *, ax: "Axes | None" = None
-    ) -> "Figure":
+    def plot_risk(self, variable: str, level: float = 0.95, *, ax: Axes | None = None) -> Figure:
         """The adjusted risk against one variable, with its confidence band."""
         from oddsmith.inference.plots import risk_plot
 

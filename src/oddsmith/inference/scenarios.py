@@ -23,7 +23,7 @@ class Average(NamedTuple):
     values: FloatArray
     gradients: FloatArray
 
-    def minus(self, other: "Average") -> "Average":
+    def minus(self, other: Average) -> Average:
         return Average(self.values - other.values, self.gradients - other.gradients)
 
 

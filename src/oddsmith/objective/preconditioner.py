@@ -30,7 +30,7 @@ class Preconditioner:
         if sketch.factors:
             dense = slice(len(sketch.factors.rest))
             for members in _octaves(scales):
-                inverse = FactorInverse(sketch.factors, scales[members].mean(), l2[dense])
+                inverse = FactorInverse(sketch.factors, float(scales[members].mean()), l2[dense])
                 self._inverses.append(((members, dense), 1.0, inverse))
         self._fields = [
             (span, penalty.l2[span] / penalty.l2[span].sum(), penalty.l2[span].sum())
@@ -40,17 +40,15 @@ class Preconditioner:
 
     def _add_blocks(self, scales: FloatArray, l2: FloatArray) -> None:
         """From the smallest scales up. Once the ridge is slight, one factor serves all the rest."""
-        head, done = self._sketch.head, np.zeros(len(scales), bool)
-        for members in _octaves(scales):
+        head, octaves = self._sketch.head, _octaves(scales)
+        for place, members in enumerate(octaves):
             scale = scales[members].mean()
             inverse = Cholesky(scale * self._sketch.block, l2)
-            if is_last := len(scales) > 1 and (inverse.upper.diagonal() ** 2 > SLIGHT * l2).all():
-                members = np.flatnonzero(~done)
-            shares = scale / scales[members, None] if is_last else 1.0
-            self._inverses.append(((members[:, None], head), shares, inverse))
-            done[members] = True
-            if is_last:
+            if len(scales) > 1 and (inverse.upper.diagonal() ** 2 > SLIGHT * l2).all():
+                rest = np.concatenate(octaves[place:])[:, None]
+                self._inverses.append(((rest, head), scale / scales[rest], inverse))
                 return
+            self._inverses.append(((members[:, None], head), 1.0, inverse))
 
     def solve(self, gradient: FloatArray) -> FloatArray:
         """Only the penalty resists moving a field's levels up and the intercept down together.

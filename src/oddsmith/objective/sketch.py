@@ -73,7 +73,7 @@ def take_sketch(
     if not np.isfinite(moments.squared).all():
         raise NotFiniteError
     masses = np.maximum(moments.plain[:, -1:], 1e-300)
-    means = moments.plain / masses * ~held[:, -1:]
+    means: FloatArray = moments.plain / masses * ~held[:, -1:]
     means[:, -1] = 0.0
     diagonal = np.maximum(moments.squared - means * moments.plain, RESOLUTION * moments.squared)
     diagonal[held] = np.inf

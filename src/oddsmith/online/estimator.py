@@ -191,7 +191,7 @@ class OnlineLogisticRegression(Classifier):
             return Encoded(Matrix.from_sparse(hashed_events(events, _hasher(encoder))), {}, {})
         return encoder.encode(X)
 
-    def scorer(self) -> "Scorer":
+    def scorer(self) -> Scorer:
         """A function from one raw record to its probability. Later learning does not change it."""
         from oddsmith.export.one_record.scorer import Scorer
 

@@ -1,16 +1,14 @@
 """Set bad lines aside, so that the rows around them can still be read."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from oddsmith.tables.cells import BadCells, Cells
 
-Result = TypeVar("Result")
 Faults = dict[int, str]
 """A message for each bad line. That of the earliest line is about that very line."""
 
 
-def without_faults(read: Callable[[Cells], Result], cells: Cells, faults: Faults) -> Result:
+def without_faults[Result](read: Callable[[Cells], Result], cells: Cells, faults: Faults) -> Result:
     while True:
         try:
             return read(cells)

@@ -28,7 +28,7 @@ class Batch(NamedTuple):
     labels: IntArray
     weights: FloatArray
 
-    def take(self, rows: IntArray | slice) -> "Batch":
+    def take(self, rows: IntArray | slice) -> Batch:
         return Batch(self.features.take_rows(rows), self.labels[rows], self.weights[rows])
 
 
@@ -65,7 +65,7 @@ class Ftrl:
             (starts, columns, values, _), labels, weights = batch.take(rows)
             values = np.ones(len(columns)) if values is None else values
             arrays = starts, columns, values, labels, weights
-            typed = map(_typed, arrays, ("i8", "i4", "f8", "i1", "f8"))
+            typed = map(_typed, arrays, ("i8", "i4", "f8", "i1", "f8"), strict=False)
             shares_step, kept = self.settings.learning_rate is None, self.settings.negative_rate
             ftrl.learn(self._state, *typed, self._rates, shares_step, kept, self._totals)
 

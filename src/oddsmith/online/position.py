@@ -28,7 +28,9 @@ class Position(msgspec.Struct, forbid_unknown_fields=True, frozen=True):
 
     def after(self, batch: Batch) -> Self:
         first = _arrays(batch.take(slice(max(_OPENING_ROWS - self.rows, 0))))
-        labels, slots, values = map(crc32, (each.data for each in first), self.opening)
+        labels, slots, values = map(
+            crc32, (each.data for each in first), self.opening, strict=False
+        )
         # Sums that wrap around in their own type need no conversion.
         total = np.count_nonzero(batch.labels) + sum(
             int(each.view(np.uint32).sum(dtype=np.uint32)) for each in _arrays(batch)[1:]
@@ -44,8 +46,8 @@ def _arrays(batch: Batch) -> list[np.ndarray]:
 
 
 def remaining(
-    pieces: Iterator["Piece"], learned: Position, source: str
-) -> tuple[Position, Iterator["Piece"]]:
+    pieces: Iterator[Piece], learned: Position, source: str
+) -> tuple[Position, Iterator[Piece]]:
     """If the rows start as the last file did, pass over those that were learned."""
     seen: list[Piece] = []
     position, rest = _advance(Position(), pieces, min(learned.rows, _OPENING_ROWS), seen)
@@ -61,8 +63,8 @@ def remaining(
 
 
 def _advance(
-    position: Position, pieces: Iterator["Piece"], goal: int, seen: list["Piece"] | None
-) -> tuple[Position, Iterator["Piece"]]:
+    position: Position, pieces: Iterator[Piece], goal: int, seen: list[Piece] | None
+) -> tuple[Position, Iterator[Piece]]:
     while (lacking := goal - position.rows) > 0 and (piece := next(pieces, None)):
         if seen is not None:
             seen.append(piece)

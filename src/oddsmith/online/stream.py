@@ -37,7 +37,7 @@ class Piece(NamedTuple):
     cells_at: Callable[[IntArray], Cells]
     """Takes line numbers."""
 
-    def take(self, rows: slice) -> "Piece":
+    def take(self, rows: slice) -> Piece:
         return Piece(self.batch.take(rows), self.lines[rows], self.cells_at)
 
 
@@ -162,7 +162,7 @@ def _cut(lines: Lines, blocks: Iterator[bytes], most_rows: int) -> Iterator[byte
             yield block
             continue
         begins = lines.scan(block, NO_FIELDS).offsets[:-1:most_rows].tolist()
-        yield from map(block.__getitem__, map(slice, begins, [*begins[1:], None]))
+        yield from map(block.__getitem__, map(slice, begins, [*begins[1:], None], strict=False))
 
 
 def _is_utf8(block: bytes) -> bool:

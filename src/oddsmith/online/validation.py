@@ -33,7 +33,7 @@ class Validation(NamedTuple):
 
     def since(self, earlier: Self) -> Self:
         """The same, for the rows that came after `earlier`."""
-        return type(self)(*map(sub, self, earlier))
+        return type(self)(*map(sub, self, earlier, strict=False))
 
     def to_dict(self) -> dict[str, float]:
         names = "rows", "log_loss", "normalized_entropy", "predicted_over_observed"

@@ -31,7 +31,7 @@ def probability_measures(metrics: Metrics) -> list[list[str]]:
     if math.isnan(metrics.auc_ci[0]):
         auc = f"{mean}guessing gives 0.5"
     shares = [each.support / metrics.confusion_matrix.sum() for each in metrics.per_class]
-    chance = significant(sum(shares) / max(sum(each > 0 for each in shares), 1))
+    chance = significant(float(sum(shares)) / max(sum(each > 0 for each in shares), 1))
     rows = [
         ["AUC", decimal(metrics.auc), auc],
         ["Average precision", _small(metrics.average_precision), f"{mean}guessing gives {chance}"],

@@ -40,7 +40,7 @@ def _verdict(metrics: Metrics) -> list[str]:
     shares, labels = actual / actual.sum(), list(map(level_text, metrics.classes))
     sentences = []
     if not math.isclose(actual.sum(), metrics.n_rows):
-        sentences.append(f"Their weights make them count as {count(actual.sum())}.")
+        sentences.append(f"Their weights make them count as {count(float(actual.sum()))}.")
     if not metrics.is_binary:
         sentences.append(
             f"The model picks the right class for {percent(metrics.accuracy)} of them. Always "

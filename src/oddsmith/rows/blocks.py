@@ -4,10 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
-
-Block = TypeVar("Block")
-Result = TypeVar("Result")
+from typing import Any
 
 
 @dataclass
@@ -15,7 +12,7 @@ class Tally:
     passes: int = 0
 
 
-class Blocks(ABC, Generic[Block]):
+class Blocks[Block](ABC):
     """Work goes to the blocks, and only its results come back, always in the blocks' order."""
 
     overhead: float
@@ -31,18 +28,20 @@ class Blocks(ABC, Generic[Block]):
     def __len__(self) -> int: ...
 
     @abstractmethod
-    def each(self, work: Callable[[Block], Result]) -> Iterable[Result]: ...
+    def each[Result](self, work: Callable[[Block], Result]) -> Iterable[Result]: ...
 
     @abstractmethod
-    def total(self, work: Callable[[Block], Result]) -> Result:
+    def total[Result](self, work: Callable[[Block], Result]) -> Result:
         """The sum of results that are numbers, arrays or tuples of them."""
 
     @abstractmethod
-    def some(self, works: Mapping[int, Callable[[Block], Result]]) -> list[Result]:
+    def some[Result](self, works: Mapping[int, Callable[[Block], Result]]) -> list[Result]:
         """Run each work on the block of its number."""
 
     @abstractmethod
-    def converted(self, works: Sequence[Callable[[Block], Result] | None]) -> "Blocks[Result]":
+    def converted[Result](
+        self, works: Sequence[Callable[[Block], Result] | None]
+    ) -> "Blocks[Result]":
         """Replace each block by what its own work makes of it, or drop it. These are spent."""
 
 

@@ -17,9 +17,9 @@ from oddsmith.rows.devices import to_host
 
 # Past these, a tile no longer fits in registers, and the array path takes over.
 WIDEST_BINARY, MOST_CLASSES = 8192, 128
-BINARY = dict(cells=1024, warps=1, programs=4096)
-SCORING = dict(ROWS=128, COLUMNS=32, num_warps=8, num_stages=3)
-PULLING = dict(ROWS=32, COLUMNS=128, num_warps=8, num_stages=3)
+BINARY = {"cells": 1024, "warps": 1, "programs": 4096}
+SCORING = {"ROWS": 128, "COLUMNS": 32, "num_warps": 8, "num_stages": 3}
+PULLING = {"ROWS": 32, "COLUMNS": 128, "num_warps": 8, "num_stages": 3}
 PULLING_PROGRAMS = 1056
 
 

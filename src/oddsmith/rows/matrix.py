@@ -99,10 +99,10 @@ class Matrix:
             return self.numbers
         lengths = np.diff(self.sparse.starts)
         places = np.repeat(np.arange(self.n_rows) * self.width + self.n_dense, lengths)
-        array = np.bincount(
+        cells = np.bincount(
             places + self.sparse.columns, self.sparse.values, self.n_rows * self.width
         ).astype(np.float64, copy=False)
-        array = array.reshape(self.n_rows, self.width)
+        array = cells.reshape(self.n_rows, self.width)
         array[:, : self.n_dense] = self.numbers
         return array
 

@@ -6,13 +6,13 @@ from typing import Any
 import dask
 import numpy as np
 
-from oddsmith.rows.blocks import Block, Blocks, Result, Tally, added
+from oddsmith.rows.blocks import Blocks, Tally, added
 from oddsmith.rows.threads import single_threaded_blas, thread_limit
 
 FAN_IN = 8
 
 
-class DaskBlocks(Blocks[Block]):
+class DaskBlocks[Block](Blocks[Block]):
     overhead = 3e6
     room = 2**26
 
@@ -23,20 +23,22 @@ class DaskBlocks(Blocks[Block]):
     def __len__(self) -> int:
         return len(self._tasks)
 
-    def each(self, work: Callable[[Block], Result]) -> list[Result]:
+    def each[Result](self, work: Callable[[Block], Result]) -> list[Result]:
         return list(dask.compute(*self._mapped([work] * len(self)), optimize_graph=False))
 
-    def total(self, work: Callable[[Block], Result]) -> Result:
+    def total[Result](self, work: Callable[[Block], Result]) -> Result:
         sums, add = self._mapped([work] * len(self)), dask.delayed(added)
         while len(sums) > 1:
             sums = [add(*sums[first : first + FAN_IN]) for first in range(0, len(sums), FAN_IN)]
         return sums[0].compute(optimize_graph=False)
 
-    def some(self, works: Mapping[int, Callable[[Block], Result]]) -> list[Result]:
+    def some[Result](self, works: Mapping[int, Callable[[Block], Result]]) -> list[Result]:
         run = dask.delayed(on_worker)
         return list(dask.compute(*(run(work, self._tasks[at]) for at, work in works.items())))
 
-    def converted(self, works: Sequence[Callable[[Block], Result] | None]) -> Blocks[Result]:
+    def converted[Result](
+        self, works: Sequence[Callable[[Block], Result] | None]
+    ) -> Blocks[Result]:
         tasks, self._tasks = self._mapped(works), ()
         return DaskBlocks(tasks, self.tally)
 
@@ -46,7 +48,7 @@ class DaskBlocks(Blocks[Block]):
         return [run(work, task) for work, task in zip(works, self._tasks, strict=True) if work]
 
 
-def on_worker(work: Callable[..., Result], *blocks: Any) -> Result:
+def on_worker[Result](work: Callable[..., Result], *blocks: Any) -> Result:
     """Dask runs a task on each core already, so a task starts no threads."""
     with thread_limit(1), single_threaded_blas(), np.errstate(all="ignore"):
         return work(*blocks)

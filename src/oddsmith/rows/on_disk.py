@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import reduce
 from typing import IO, Any, NamedTuple
 
-from oddsmith.rows.blocks import Block, Blocks, Result, Tally, added
+from oddsmith.rows.blocks import Blocks, Tally, added
 
 ALIGNMENT = 64
 
@@ -26,7 +26,7 @@ class _Entry(NamedTuple):
     """The pickle, and then each of its arrays, counting from `start`."""
 
 
-class DiskBlocks(Blocks[Block]):
+class DiskBlocks[Block](Blocks[Block]):
     overhead = 5e5
 
     def __init__(self, blocks: Iterable[Block], budget: int, tally: Tally | None = None) -> None:
@@ -50,16 +50,18 @@ class DiskBlocks(Blocks[Block]):
         self.tally.passes += 1
         return map(self._read, self._entries)
 
-    def each(self, work: Callable[[Block], Result]) -> Iterator[Result]:
+    def each[Result](self, work: Callable[[Block], Result]) -> Iterator[Result]:
         return map(work, self)
 
-    def total(self, work: Callable[[Block], Result]) -> Result:
+    def total[Result](self, work: Callable[[Block], Result]) -> Result:
         return reduce(added, map(work, self))
 
-    def some(self, works: Mapping[int, Callable[[Block], Result]]) -> list[Result]:
+    def some[Result](self, works: Mapping[int, Callable[[Block], Result]]) -> list[Result]:
         return [work(self._read(self._entries[number])) for number, work in works.items()]
 
-    def converted(self, works: Sequence[Callable[[Block], Result] | None]) -> Blocks[Result]:
+    def converted[Result](
+        self, works: Sequence[Callable[[Block], Result] | None]
+    ) -> Blocks[Result]:
         try:
             made = (work(block) for work, block in zip(works, self, strict=True) if work)
             return DiskBlocks(made, self._budget, self.tally)
@@ -67,7 +69,7 @@ class DiskBlocks(Blocks[Block]):
             if self._view is None:
                 self.close()
 
-    def viewed(self, view: Callable[[Block], Result]) -> "DiskBlocks[Result]":
+    def viewed[Result](self, view: Callable[[Block], Result]) -> "DiskBlocks[Result]":
         """The same file, with `view` applied to each block as it is read."""
         other: Any = copy.copy(self)
         inner = self._view or (lambda block: block)

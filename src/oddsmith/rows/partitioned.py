@@ -15,7 +15,7 @@ import numpy as np
 
 from oddsmith.arrays import BoolArray, FloatArray, IntArray
 from oddsmith.rows.block import RowBlock, joined, stacked
-from oddsmith.rows.blocks import Blocks, Result
+from oddsmith.rows.blocks import Blocks
 from oddsmith.rows.costs import Costs
 from oddsmith.rows.curvature import Curvature
 from oddsmith.rows.design import Evaluation, Moments, Targets, spread_rows
@@ -58,10 +58,10 @@ class PartitionedRows(Rows):
     def weighted(self, factors: FloatArray) -> Self:
         return replace(self, factors=None if (factors == 1).all() else factors)
 
-    def total(self, work: Callable[[Rows], Result]) -> Result:
+    def total[Result](self, work: Callable[[Rows], Result]) -> Result:
         return self.blocks.total(partial(_on_rows, work, self.factors))
 
-    def each(self, work: Callable[[Rows], Result]) -> Iterable[Result]:
+    def each[Result](self, work: Callable[[Rows], Result]) -> Iterable[Result]:
         return self.blocks.each(partial(_on_rows, work, self.factors))
 
     @cached_property
@@ -184,7 +184,7 @@ class _Recipe(NamedTuple):
     is_pooled: bool = False
     floor: FloatArray | None = None
 
-    def apply(self, work: Callable[[Curvature], Result], rows: Rows) -> Result:
+    def apply[Result](self, work: Callable[[Curvature], Result], rows: Rows) -> Result:
         count = _count_in(rows, self.share)
         curvature = rows.curvature(rows.evaluate(self.coef), count, guarded=self.guarded)
         if self.is_pooled:
@@ -205,7 +205,7 @@ class PartitionedCurvature(NamedTuple):
         """None if it is of all the rows."""
         return self.recipe.share
 
-    def total(self, work: Callable[[Curvature], Result]) -> Result:
+    def total[Result](self, work: Callable[[Curvature], Result]) -> Result:
         return self.source.total(partial(self.recipe.apply, work))
 
     def pooled(self) -> "PartitionedCurvature":
@@ -227,7 +227,9 @@ class PartitionedCurvature(NamedTuple):
         return self.total(lambda curvature: curvature.hessian(chosen, thinly=thinly))
 
 
-def _on_rows(work: Callable[[Rows], Result], factors: FloatArray | None, block: RowBlock) -> Result:
+def _on_rows[Result](
+    work: Callable[[Rows], Result], factors: FloatArray | None, block: RowBlock
+) -> Result:
     return work(block.rows(factors))
 
 

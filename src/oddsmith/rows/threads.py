@@ -13,9 +13,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from itertools import pairwise
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 # Waking a thread costs about as much as reading this many numbers.
 WORK_PER_THREAD = 350_000
@@ -51,7 +49,9 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="oddsmith")
 
 
-def over_ranges(work: Callable[[int, int], Result], count: int, size: float) -> list[Result]:
+def over_ranges[Result](
+    work: Callable[[int, int], Result], count: int, size: float
+) -> list[Result]:
     """Call `work(begin, end)` on consecutive ranges that cover `count` items of `size` in all."""
     if size < 2 * WORK_PER_THREAD:
         return [work(0, count)]

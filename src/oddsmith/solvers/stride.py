@@ -14,7 +14,7 @@ class Stride:
     def fraction(self, step: Step) -> float:
         if self._slope_left is None:
             # From no model, the step is least squares. Discriminant analysis is that over 1 - R².
-            explained = 2 * step.gain / self._rows.class_totals.sum() / len(step.change)
+            explained = 2 * step.gain / float(self._rows.class_totals.sum()) / len(step.change)
             return 1 / (1 - min(explained, 0.6))
         return 1 + 1.5 * min(self._slope_left, 0.4) if self._slope_left > 0.1 else 1.0
 

@@ -38,7 +38,7 @@ def read_delimited(source: Source) -> Iterator[Cells]:
         notes = []
 
 
-def open_delimited(source: Source) -> tuple["Parser", Layout, Iterator[bytes]]:
+def open_delimited(source: Source) -> tuple[Parser, Layout, Iterator[bytes]]:
     """Find the separator and the header. The blocks hold the text that follows."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     blocks = map(_with_doubled_quotes, source.blocks(quoted=True))

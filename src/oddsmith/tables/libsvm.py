@@ -48,7 +48,7 @@ def _refuse(cells: Cells, faulty: pl.Series, fault: str) -> None:
 
 @dataclass(frozen=True)
 class Sparse:
-    matrix: "csr_array"
+    matrix: csr_array
     reading: Reading
     ignored: int
     """The number of values whose index lay outside a known reading."""

@@ -72,6 +72,6 @@ def _separator(given: str) -> str:
 def _encoding(given: str) -> str:
     try:
         "".encode(given)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise unknown_name("--encoding", given, ("utf-8", "utf-16", "cp1252", "latin-1")) from None
     return codecs.lookup(given).name

@@ -9,6 +9,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
+from compression.zstd import ZstdError
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib import import_module
@@ -25,7 +26,12 @@ BLOCK_BYTES = 2**23
 LONGEST_LINE = 2**28
 _START_BYTES = 4096
 _BLOCK_LINES, _MOST_GROWTH = 1_000, 7
-_PACKERS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\xfd7zXZ": "lzma"}
+_PACKERS = {
+    rb"\x1f\x8b": "gzip",
+    rb"BZh\d1AY": "bz2",
+    rb"\xfd7zXZ": "lzma",
+    rb"\x28\xb5\x2f\xfd": "compression.zstd",
+}
 _FORMAT_OF_START = {
     rb"PAR1\x15": "parquet",
     rb"PK\x03\x04|\xd0\xcf\x11\xe0": "excel",
@@ -134,7 +140,7 @@ def opened(path: FilePath, options: FileOptions) -> Iterator[Source]:
             yield Source(name, format, options, start, stream, Path(path) if direct else None)
         except UnicodeError as error:
             raise _not_text(name, options, error) from None
-        except (EOFError, zlib.error, LZMAError, zipfile.BadZipFile, OSError) as error:
+        except (EOFError, zlib.error, LZMAError, ZstdError, zipfile.BadZipFile, OSError) as error:
             # A damaged zip file can send a seek to before its start.
             if getattr(error, "errno", None) not in (None, errno.EINVAL):
                 raise
@@ -170,7 +176,7 @@ def _format(name: str, start: bytes) -> str:
 
 
 def format_of_name(name: str) -> str:
-    suffix = Path(re.sub(r"\.(gz|bz2|xz|zip)$", "", name.lower())).suffix
+    suffix = Path(re.sub(r"\.(gz|bz2|xz|zst|zip)$", "", name.lower())).suffix
     return _FORMAT_OF_SUFFIX.get(suffix, "csv")
 
 

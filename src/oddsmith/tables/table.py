@@ -46,7 +46,7 @@ class Table:
     readings: dict[str, Reading]
     remarks: dict[str, list[str]]
     """For each decision, the columns that it touched."""
-    matrix: "csr_array | None" = None
+    matrix: csr_array | None = None
     """A LIBSVM file's features. Their reading is under FEATURES, and `frame` holds LABEL."""
     ignored_values: int = 0
     """How many LIBSVM values had an index that the known reading lacks."""

@@ -25,7 +25,7 @@ def check_writable(path: Path) -> None:
     format, packed = format_of_name(path.name), path.suffix.lower()
     if (
         format not in ("csv", "parquet")
-        or packed in (".xls", ".bz2", ".xz", ".zip")
+        or packed in (".xls", ".bz2", ".xz", ".zst", ".zip")
         or (format, packed) == ("parquet", ".gz")
     ):
         raise InputError(f"Cannot write {path}: choose a .csv, .tsv, .csv.gz or .parquet file.")

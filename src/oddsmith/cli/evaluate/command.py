@@ -104,7 +104,7 @@ def _rule(
     precision: float | None,
     cost_fp: float | None,
     cost_fn: float | None,
-) -> "Rule | None":
+) -> Rule | None:
     from oddsmith.model.thresholds import Rule
 
     if (cost_fp is None) != (cost_fn is None):
@@ -116,7 +116,7 @@ def _rule(
     return Rule(recall, precision, costs) if n_rules else None
 
 
-def _show(evaluation: "Evaluation", comparison: "Comparison | None", json: bool) -> None:
+def _show(evaluation: Evaluation, comparison: Comparison | None, json: bool) -> None:
     if json:
         compared = {"comparison": comparison.to_dict()} if comparison else {}
         show_json({"target": evaluation.model.target, **evaluation.to_dict(), **compared})

@@ -36,7 +36,7 @@ class CardScorer(Scorer):
     def _points_by_column(self, record: Any) -> list[int]:
         try:
             return [int(points(record)) for points in self._points]
-        except (LookupError, TypeError, ValueError, OverflowError):
+        except LookupError, TypeError, ValueError, OverflowError:
             self(record)  # It names the fault.
             raise
 

@@ -22,7 +22,7 @@ from oddsmith.export.one_record.values import as_record, level_reader, read_numb
 from oddsmith.export.recipe import Input
 
 
-def hasher_of(encoder: Encoder) -> "RecordHasher | None":
+def hasher_of(encoder: Encoder) -> RecordHasher | None:
     """Kept with the Encoder's cached properties, since making it costs more than one event."""
     cache = encoder.__dict__
     if "hasher" not in cache:

@@ -99,7 +99,7 @@ class _Score:
                 total += evaluate(record) if value is None else value
             for evaluate in self._others:
                 total += evaluate(record)
-        except (LookupError, TypeError, ValueError, OverflowError):
+        except LookupError, TypeError, ValueError, OverflowError:
             return self._carefully(record)
         # A NumPy value leaves its type on the total, and a float32 has rounded it.
         return total if type(total) is float and isfinite(total) else self._carefully(record)
@@ -136,7 +136,7 @@ class _HashedScore:
             for name, parts in self._parts:
                 part = parts.get(value := value_of(name))
                 total += self._part(name, value, parts) if part is None else part
-        except (LookupError, TypeError, AttributeError):
+        except LookupError, TypeError, AttributeError:
             return self._carefully(record)
         if self._crosses:
             groups = {

@@ -53,7 +53,7 @@ def read_number(value: Any, column: Input) -> float:
         _refuse_collection(value, column)
         try:
             value = nan if is_missing(value) else _as_float(value, column)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             noun = _NOUNS[column.kind]
             raise InputError(f"{column.name!r} should be {noun}, not {value!r:.60}.") from None
     return nan if value in column.missing else value

@@ -57,7 +57,7 @@ class Translator:
         self._words: dict[str, str] = {}
         try:
             self.root = ast.parse(f"({_TOKEN.sub(self._respell, text)})", mode="eval").body
-        except (SyntaxError, MemoryError, RecursionError):
+        except SyntaxError, MemoryError, RecursionError:
             raise InputError("This cannot be read as arithmetic on columns.") from None
 
     def _respell(self, match: re.Match[str]) -> str:
@@ -132,7 +132,10 @@ class Translator:
             case ast.BoolOp(operator, values):
                 return _joined(_OPERATORS[type(operator)], [self.number(each) for each in values])
             case ast.Compare(left, tests, others):
-                return _joined("logical_and", list(map(self._test, [left, *others], tests, others)))
+                return _joined(
+                    "logical_and",
+                    list(map(self._test, [left, *others], tests, others, strict=False)),
+                )
             case ast.IfExp(test, yes, no):
                 return call("where", *map(self.number, (test, yes, no)))
         raise InputError("A formula cannot work this out. Add it to the data as a column.")

@@ -42,7 +42,7 @@ COMPOSED: dict[str, Callable[..., Expression]] = {
 def _scale(
     x: FloatArray, center: bool | float = True, scale: bool | float = True, ddof: int = 1
 ) -> tuple[float, float]:
-    shift = x.mean() if center is True else float(center)
+    shift = float(x.mean() if center is True else center)
     if scale is True:
         return shift, math.sqrt(np.square(x - shift).sum() / max(len(x) - ddof, 1))
     return shift, 1.0 if scale is False else scale

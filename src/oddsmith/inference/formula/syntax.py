@@ -211,7 +211,7 @@ def _expand(
         ) from None
     except AttributeError:  # As formulaic meets `(]`.
         raise marked("The formula's brackets do not match.", text, start) from None
-    except (TypeError, StopIteration, SyntaxError):
+    except TypeError, StopIteration, SyntaxError:
         raise marked("An operator in the formula has nothing to work on.", text, start) from None
     for factor in (factor for term in terms for factor in term.factors):
         if factor.expr not in meanings and factor.expr != "1":

@@ -28,7 +28,7 @@ def number(value: Any, place: str, least: float = -LARGEST, most: float = LARGES
         if isinstance(value, str | bytes | complex):
             raise TypeError
         result = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{place} is {value!r:.60}, which is not a number.") from None
     except OverflowError:
         raise InputError(f"{place} is too large for a float.") from None

@@ -25,7 +25,7 @@ def train(
     seed: int = 0,
     verbose: bool = False,
     names: Sequence[str] | None = None,
-) -> "Run":
+) -> Run:
     """Fit logistic regression to rows `X` and 0/1 labels `y` by batch gradient descent.
 
     learning_rate  Each step is this many times the gradient.

@@ -41,7 +41,7 @@ def lesson(
     event: Any = None,
     drop: Sequence[str] = (),
     categorical: Sequence[str] = (),
-    reading: "FileOptions | None" = None,
+    reading: FileOptions | None = None,
 ) -> Page:
     """Run a lesson by its name or number, or list them all if none is given.
 

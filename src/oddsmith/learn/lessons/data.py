@@ -37,10 +37,10 @@ class Data:
     def y(self) -> CheckedLabels:
         return checks.labels(self.labels)
 
-    def standardised(self) -> "Data":
+    def standardised(self) -> Data:
         return replace(self, about=f"{self.about}, standardised", rows=standardize(self.X)[0])
 
-    def at_most(self, size: int) -> "Data":
+    def at_most(self, size: int) -> Data:
         """These rows, or a sample of them that is no larger than `size`."""
         kept = sample(self.y, len(self.names), size)
         if len(kept) == len(self.y):

@@ -42,7 +42,7 @@ class Page:
         blocks = map(_as_html, [*self.notes, *self.blocks])
         return "\n".join([f"<h3>{escape(self.title)}</h3>", *blocks])
 
-    def figure(self) -> "Figure":
+    def figure(self) -> Figure:
         """The page's charts, side by side in one Matplotlib figure."""
         charts = [block for block in self.blocks if isinstance(block, Chart)]
         if not charts:
@@ -65,7 +65,7 @@ def picture_format(path: FilePath, sources: Iterable[FilePath] = ()) -> str:
     return kind
 
 
-def _draw(charts: list[Chart]) -> "Figure":
+def _draw(charts: list[Chart]) -> Figure:
     from oddsmith.learn.page.picture import draw
 
     return draw(charts)

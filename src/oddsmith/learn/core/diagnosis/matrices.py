@@ -10,7 +10,7 @@ from oddsmith.learn.core.arithmetic import Matrix, Vector, dot
 
 def times(matrix: Matrix, vector: Vector) -> Vector:
     # Three times as quick as `dot`, and nearly all of the diagnosis's time is spent here.
-    return [sum(map(mul, row, vector)) for row in matrix]
+    return [sum(map(mul, row, vector, strict=False)) for row in matrix]
 
 
 def moved(point: Vector, size: float, direction: Vector) -> Vector:
