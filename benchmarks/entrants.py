@@ -11,6 +11,10 @@ import numpy as np
 import scipy.sparse as sp
 
 FOLDS = 5
+SCIKIT_LEARNS = (
+    *("newton-cholesky", "newton-cg", "lbfgs", "newton-cd-gram", "newton-cd"),
+    *("liblinear", "sag", "saga"),
+)
 
 
 def folds(n_rows):
@@ -152,10 +156,7 @@ def adelie(X, y, task):
 
 ENTRANTS = {
     "oddsmith": oddsmith,
-    **{
-        f"scikit-learn {solver}": partial(scikit_learn, solver)
-        for solver in ("newton-cholesky", "newton-cg", "lbfgs", "liblinear", "sag", "saga")
-    },
+    **{f"scikit-learn {solver}": partial(scikit_learn, solver) for solver in SCIKIT_LEARNS},
     **{f"intelex {solver}": partial(intelex, solver) for solver in ("lbfgs", "newton-cg")},
     "adelie": adelie,
     "glum": glum,
@@ -177,8 +178,9 @@ def peers_for(task, n_classes, width):
     unable = smooth_only if task["l1_ratio"] else ("skglm",)
     unable += ("liblinear", "glum", "skglm") if n_classes > 2 else ()
     # It would spend minutes, or all the memory, on a matrix of columns by columns.
-    unable += ("newton-cholesky",) if width * (n_classes if n_classes > 2 else 1) > 5_000 else ()
+    if width * (n_classes if n_classes > 2 else 1) > 5_000:
+        unable += ("newton-cholesky", "newton-cd-gram")
     names = [name for name in names if not name.endswith(unable)]
-    slower = "scikit" if task["l1_ratio"] else "cholesky" if width > 150 or n_classes > 2 else "sag"
+    slower = "saga" if task["l1_ratio"] else "cholesky" if width > 150 or n_classes > 2 else "sag"
     first = "liblinear" if width > 5_000 else "glum" if task["l1_ratio"] else "intelex lbfgs"
     return sorted(names, key=lambda name: (name != first, slower in name))

@@ -149,7 +149,7 @@ class Stability(Shown):
 
     def _rows(self, periods: slice) -> Iterator[Row]:
         for spread in self._spreads:
-            actual, is_score = spread.actual[periods].sum(axis=0), spread.points is None
+            actual = spread.actual[periods].sum(axis=0)
             psi = float(self._psi_parts(spread.expected, actual).sum())
             total = self._sums[periods].sum() if spread.points is None else actual @ spread.points
             yield {

@@ -38,8 +38,8 @@ def search_grid(problem: BaseProblem, l1_ratios: list[float], count: int) -> Flo
     if lasso_ratios := [ratio for ratio in l1_ratios if ratio >= LEAST_L1_RATIO]:
         entries, sizes = _entry_points(problem), reach[counted] / (2 * unit.l1[counted])
         # Columns in small units enter late, however much they matter.
-        late = (entries[counted] / sizes).max() * np.quantile(sizes, 0.1, method="nearest")
-        late = np.minimum(late, entries.max()) or entries.max()
+        last = (entries[counted] / sizes).max() * np.quantile(sizes, 0.1, method="nearest")
+        late = min(last, entries.max()) or entries.max()
         ends += [min(lasso_ratios) / entries.max(), max(lasso_ratios) / late * _span(problem)]
     return (
         np.geomspace(min(ends), max(ends), count) if count > 1 else np.sqrt([min(ends) * max(ends)])
