@@ -1,6 +1,6 @@
 """Time to the same answer, for single fits, paths and cross-validation.
 
-    python -m benchmarks.engine [TASK or GROUP ...] [--adelie PYTHON]
+    python -m benchmarks.engine [TASK or GROUP ...] [--adelie PYTHON] [--intelex PYTHON]
 
 A first run finds each peer's loosest sufficient tolerance, which is slow, and keeps it in
 .benchmarks/. Every run then times oddsmith and each peer that might be the fastest.
@@ -42,7 +42,7 @@ def prepare(name):
 
 def ask(folder, entrant, request, pythons):
     """An entrant that crashes or runs out of time gives nothing."""
-    python = pythons.get(entrant, sys.executable)
+    python = pythons.get(entrant.split()[0], sys.executable)
     command = [python, "-m", "benchmarks.contest", folder, entrant, json.dumps(request)]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode > 0:
@@ -98,12 +98,14 @@ def race(name, pythons, skipped):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=["ridge"], help=", ".join([*GROUPS, *PROBLEMS]))
-    parser.add_argument("--adelie", default=sys.executable, help="a Python that has adelie")
+    for peer in "adelie", "intelex":
+        parser.add_argument(f"--{peer}", default=sys.executable, help=f"a Python that has {peer}")
     parser.add_argument("--qualify-only", action="store_true", help="find tolerances; time nothing")
     parser.add_argument("--skip", nargs="*", default=[], help="peers not to try, such as saga")
     arguments = parser.parse_args()
     names = [name for each in arguments.names for name in GROUPS.get(each, [each])]
-    pythons, skipped = {"adelie": arguments.adelie}, tuple(arguments.skip)
+    pythons = {"adelie": arguments.adelie, "intelex": arguments.intelex}
+    skipped = tuple(arguments.skip)
     if arguments.qualify_only:
         for name in names:
             qualify(prepare(name), pythons, skipped)
