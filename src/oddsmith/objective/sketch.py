@@ -38,7 +38,10 @@ class Sketch(NamedTuple):
     factors: Factors | None
 
     def centred_gradient(self, gradient: FloatArray) -> FloatArray:
-        return gradient - self.means * gradient[:, -1:]
+        centred = gradient - self.means * gradient[:, -1:]
+        if (shares := self._class_shares) is not None:
+            centred += np.outer(shares, gradient[:, -1] @ self.means)
+        return centred
 
     def centred_step(self, step: FloatArray) -> FloatArray:
         centred = step.copy()
@@ -48,7 +51,15 @@ class Sketch(NamedTuple):
     def plain_step(self, centred: FloatArray) -> FloatArray:
         step = centred.copy()
         step[:, -1] -= np.vecdot(self.means, centred)
+        if (shares := self._class_shares) is not None:
+            step[:, -1] += self.means @ (shares @ centred)
         return step
+
+    @property
+    def _class_shares(self) -> FloatArray | None:
+        """Pooled classes' own means apply to slopes less their average, which moves no score."""
+        between = self.between_classes
+        return None if between is None or len(self.means) == 1 else between.diagonal()
 
 
 def take_sketch(

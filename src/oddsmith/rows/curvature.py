@@ -93,16 +93,20 @@ class Curvature(NamedTuple):
     ) -> Iterator[tuple[int, int, FloatArray, IntArray | None]]:
         xp, (n_classes, n_rows) = namespace(shared), shared.shape
         least = xp.sum(self.own, axis=0) / 2 / PAIRS_PER_ROW
+        # A rare class would get too few draws to span its columns.
+        masses = self.masses()[:, 0]
+        rarities = np.clip(4 * masses / (masses.mean() + 1e-300), 1e-12, 1.0).tolist()
         random = np.random.default_rng(0) if thinly else None
         for first, second in combinations(range(n_classes), 2):
             weights = shared[first, :] * shared[second, :]
             if random is None:
                 yield first, second, weights, self.rows
                 continue
-            (kept,) = xp.nonzero(weights > least * moved(random.random(n_rows), least))
+            floor = least * min(rarities[first], rarities[second])
+            (kept,) = xp.nonzero(weights > floor * moved(random.random(n_rows), floor))
             if kept.shape[0]:
                 rows = kept if self.rows is None else taken(self.rows, kept)
-                yield first, second, xp.maximum(taken(weights, kept), taken(least, kept)), rows
+                yield first, second, xp.maximum(taken(weights, kept), taken(floor, kept)), rows
 
 
 def curvature_at(

@@ -40,14 +40,19 @@ class Lbfgs(SketchingMethod):
         return Step(change, slope, -slope / 2, is_faithful)
 
     def hidden_gain(self, point: Point) -> float:
-        """Outside the block, near copies of a column may have little curvature but the ridge's."""
+        """Ten times the sketch's own view: one misjudged direction scales every step down.
+
+        Outside the block, near copies of a column may have little curvature but the ridge's.
+        """
+        assert self._preconditioner is not None
         sketch, l2 = self.surveyor.sketch, self.objective.penalty.l2
+        plain = 5 * float(np.vdot(point.gradient, self._preconditioner.solve(point.gradient)))
         if self.surveyor.plan.has_room:
-            return 0.0
+            return plain
         gains = np.square(sketch.centred_gradient(point.gradient))
         gains /= 2 * np.maximum(l2, 1e-9 * sketch.diagonal) + 1e-290
         gains.reshape(-1, sketch.diagonal.size)[:, sketch.head] = 0.0
-        return float(gains[:, :-1].sum())
+        return max(plain, float(gains[:, :-1].sum()))
 
     def _two_loops(self, pull: FloatArray, start: Preconditioner, *, rescale: bool) -> FloatArray:
         """Nocedal's recursion: the inverse Hessian that fits the pairs, applied to `pull`."""
