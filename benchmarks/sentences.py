@@ -24,13 +24,12 @@ def sentences_of(package, count):
 def embed(sentences):
     import onnxruntime
     from huggingface_hub import hf_hub_download
-    from tokenizers import Tokenizer
+    from tokenizers import Padding, Tokenizer
 
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-    tokenizer.enable_padding()
+    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
     session = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
     for first in range(0, len(sentences), 64):
-        batch = tokenizer.encode_batch(sentences[first : first + 64])
+        batch = tokenizer.encode_batch(sentences[first : first + 64], padding=Padding())
         ids, mask = np.array([(each.ids, each.attention_mask) for each in batch]).swapaxes(0, 1)
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
         sums = (session.run(None, inputs)[0] * mask[..., None]).sum(axis=1)

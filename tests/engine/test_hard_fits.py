@@ -204,6 +204,17 @@ def test_separation_among_many_classes_names_the_column():
         assert LogisticRegression(C=np.inf).fit(X, y).score(X, y) == 1
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("shape", ["flags", "heavy tails"])
+def test_many_classes_of_which_some_have_one_row(shape, seed):
+    rng = np.random.default_rng(seed)
+    y = np.r_[np.arange(12), rng.choice(12, 800, p=rng.dirichlet(np.full(12, 0.3)))]
+    X = rng.normal(size=(len(y), 14)) + rng.normal(size=(len(y), 1)) + rng.normal(size=(12, 14))[y]
+    X = 1.0 * (rng.uniform(0, 4, 14) < X) if shape == "flags" else np.exp(X)
+    weights = rng.lognormal(0, 1.5, len(y))
+    assert ridge_gap(LogisticRegression(C=30).fit(X, y, weights), X, y, 30, weights) < 1e-8
+
+
 def test_a_strong_but_finite_fit_is_not_called_separated():
     X, y = make_data(2000, 3, strength=60)
     assert ridge_gap(LogisticRegression(C=np.inf).fit(X, y), X, y, np.inf) < 1e-8

@@ -14,6 +14,7 @@ from oddsmith.solvers.stride import Stride
 
 MOST_ITERATIONS = 100_000
 MOST_FAILURES = 4
+MOST_HALVINGS = 12
 FINEST_TOL = 1e-10
 # A step of these log-odds that gains nothing is on its way to infinity.
 LONG_MOVE = 0.1
@@ -100,15 +101,39 @@ def _line_search(
     noise = objective.rows.rounding * point.value
     # The objective cannot fall below zero, whatever a model with no curvature says.
     fraction = min(fraction, 4 * point.value / max(-step.slope, 1e-300))
+    too_far = None
     for attempt in range(24):
         trial = objective.at(objective.penalty.feasible(point.coef + fraction * step.change))
         rise, expected = trial.value - point.value, fraction * step.slope
         is_lost_in_noise = fraction > 1e-3 and rise <= noise + 1e-4 * expected
         if (rise < 1e-4 * expected or is_lost_in_noise) and trial.is_finite:
+            if too_far and objective.penalty.is_smooth:
+                return _up_to_the_wall(objective, point, step, (trial, fraction), too_far)
             return trial, fraction
         if -expected <= noise and rise <= 1e3 * noise:
             break
         # Go to the foot of a parabola, within a floor that drops fast enough for any overshoot.
         shrink = -expected / (2 * (rise - expected)) if rise < np.inf else 0.0
+        too_far = fraction
         fraction *= min(max(shrink, 0.1 ** (1 + attempt**2 // 4)), 0.5)
     return point, 0.0
+
+
+def _up_to_the_wall(
+    objective: Objective, point: Point, step: Step, best: tuple[Point, float], too_far: float
+) -> tuple[Point, float]:
+    """A far-out row can turn from sure to wrong within a tiny part of a step.
+
+    Short of there it has no curvature, and the next step would meet it again. So go on, by
+    halving, until the slope has begun to ease.
+    """
+    for _ in range(MOST_HALVINGS):
+        if np.vdot(best[0].gradient, step.change) > 0.9 * step.slope:
+            break
+        fraction = (best[1] * too_far) ** 0.5
+        trial = objective.at(point.coef + fraction * step.change)
+        if trial.value < best[0].value and trial.is_finite:
+            best = trial, fraction
+        else:
+            too_far = fraction
+    return best

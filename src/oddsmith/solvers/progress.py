@@ -44,7 +44,12 @@ class Progress:
         moving = self.moves(step) > SETTLED * self._tol
         if moving.any():
             at_stake = float(np.abs(step.change * point.gradient)[moving].sum())
-            return State.CREEPING if self._stragglers.is_falling(at_stake) else State.DONE
+            # A coefficient that is leaving a stiff place gains slowly at first, and then more.
+            is_real = at_stake > max(
+                target / 300, 10 * self._method.objective.rows.rounding * scale
+            )
+            if self._stragglers.is_falling(at_stake) or is_real:
+                return State.CREEPING
         return State.DONE
 
     def moves(self, step: Step) -> FloatArray:
