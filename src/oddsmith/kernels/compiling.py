@@ -1,4 +1,7 @@
-"""The one set of options that every kernel is compiled with."""
+"""The one set of options that every kernel is compiled with.
+
+A kernel returns no array to Python: a Ctrl-C that Numba meets while wrapping one is a SystemError.
+"""
 
 import zlib
 from collections.abc import Callable

@@ -83,18 +83,22 @@ def _walls(terms: Array, x: Array, j: int) -> tuple[float, float]:
 
 
 @kernel
-def free_system(model: Arrays, state: Arrays) -> Arrays:
-    """The block's coordinates that are at no wall, their Hessian's upper half, their slopes, and
-    the steps down and up to their walls."""
-    block, _, vectors, signs, terms = model
-    x, slopes, loads = state
-    free, size = np.empty(len(block), np.int64), 0
-    low, high = np.empty(len(block)), np.empty(len(block))
-    for j in range(len(block)):
+def find_free(terms: Array, x: Array, free: Array, low: Array, high: Array) -> int:
+    """List the first `len(free)` coordinates that are at no wall, and their steps to each."""
+    size = 0
+    for j in range(len(free)):
         floor, ceiling = _walls(terms, x, j)
         free[size], low[size], high[size] = j, floor - x[j], ceiling - x[j]
         size += floor < x[j] < ceiling
-    matrix, pulls = np.zeros((size, size)), np.empty(size)
+    return size
+
+
+@kernel
+def fill_system(model: Arrays, state: Arrays, free: Array, matrix: Array, pulls: Array) -> None:
+    """The upper half of the free coordinates' Hessian, and their slopes."""
+    block, _, vectors, signs, terms = model
+    x, slopes, loads = state
+    size = len(free)
     corrections = np.empty((len(signs), size))
     for a in range(size):
         j = free[a]
@@ -110,7 +114,6 @@ def free_system(model: Arrays, state: Arrays) -> Arrays:
             for b in range(size - a):
                 row[b] += load * others[b]
         row[0] = abs(row[0]) + terms[1, free[a]]
-    return free[:size], matrix, pulls, low[:size], high[:size]
 
 
 @kernel

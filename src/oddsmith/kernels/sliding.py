@@ -27,10 +27,9 @@ def _inverse_column(upper: Array, j: int, column: Array) -> None:
 
 
 @kernel
-def slide(upper: Array, ahead: Array, low: Array, high: Array, most: int) -> tuple[Array, bool]:
-    """Return the route's corners, and whether it reached its end. `ahead` is used up."""
-    size = len(ahead)
-    route, pins = np.empty((min(most, size + 1), size)), np.empty((min(most, size + 1), size))
+def slide(upper: Array, ahead: Array, low: Array, high: Array, route: Array) -> tuple[int, bool]:
+    """Fill `route` with corners. Say how many, and whether that is its end. `ahead` is used up."""
+    size, pins = len(ahead), np.empty(route.shape)
     place, is_free = np.zeros(size), np.ones(size)
     for count in range(len(route)):
         first, fraction = -1, 1.0
@@ -42,7 +41,7 @@ def slide(upper: Array, ahead: Array, low: Array, high: Array, most: int) -> tup
             wall = high[i] if ahead[i] > 0 else low[i]
             route[count, i] = place[i] = wall if i == first else place[i] + fraction * ahead[i]
         if first < 0:
-            return route[: count + 1], True
+            return count + 1, True
         pin = pins[count]
         _inverse_column(upper, first, pin)
         for earlier in range(count):
@@ -50,9 +49,9 @@ def slide(upper: Array, ahead: Array, low: Array, high: Array, most: int) -> tup
             for i in range(size):
                 pin[i] -= load * pins[earlier, i]
         if not pin[first] > 0:
-            return route[: count + 1], False
+            return count + 1, False
         turn, scale, is_free[first] = ahead[first] / pin[first], pin[first] ** -0.5, 0.0
         for i in range(size):
             ahead[i] = (1 - fraction) * (ahead[i] - turn * pin[i]) * is_free[i]
             pin[i] *= scale
-    return route, False
+    return len(route), False

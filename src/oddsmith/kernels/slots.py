@@ -8,9 +8,8 @@ from oddsmith.kernels.scanning import Scan, joined
 
 
 @ordered_kernel
-def crossed_lengths(starts: IntArray, groups: IntArray, crosses: IntArray) -> IntArray:
-    """Each row's number of features once the pairs of groups in `crosses` are added."""
-    lengths = np.diff(starts)
+def count_crosses(starts: IntArray, groups: IntArray, crosses: IntArray, lengths: IntArray) -> None:
+    """Add to each row's length the features that the pairs of groups in `crosses` make."""
     for row in range(len(lengths)):
         for cross in range(len(crosses)):
             firsts = seconds = 0
@@ -18,7 +17,6 @@ def crossed_lengths(starts: IntArray, groups: IntArray, crosses: IntArray) -> In
                 firsts += groups[entry] == crosses[cross, 0]
                 seconds += groups[entry] == crosses[cross, 1]
             lengths[row] += firsts * seconds
-    return lengths
 
 
 @ordered_kernel

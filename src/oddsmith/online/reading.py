@@ -16,7 +16,7 @@ from oddsmith.encoding.rereading import missing_numbers
 from oddsmith.encoding.spellings import FALSE_WORDS, MISSING_TEXT, TRUE_WORDS
 from oddsmith.kernels import scanning
 from oddsmith.kernels.scanning import Fields, Scan
-from oddsmith.kernels.slots import add_crosses, crossed_lengths, keys_to_slots
+from oddsmith.kernels.slots import add_crosses, count_crosses, keys_to_slots
 from oddsmith.model.model import Model
 from oddsmith.online.faults import Faults, without_faults
 from oddsmith.online.ftrl import LARGEST_WEIGHT, Batch
@@ -69,7 +69,8 @@ class RowReader:
         starts, keys, values = scan.starts, scan.keys, scan.values
         lengths = np.diff(starts)
         if len(self._crosses):
-            lengths = crossed_lengths(starts, scan.groups, self._crosses)
+            lengths = np.diff(starts)
+            count_crosses(starts, scan.groups, self._crosses, lengths)
         scan.labels[lengths > MOST_FEATURES_IN_ROW] = -1
         if len(self._crosses):
             starts = np.append(0, (lengths * (scan.labels >= 0)).cumsum())

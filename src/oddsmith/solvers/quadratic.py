@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from oddsmith.arrays import FloatArray
-from oddsmith.kernels.coordinates import Arrays, advance, descend, free_system
+from oddsmith.kernels.coordinates import Arrays, advance, descend, fill_system, find_free
 from oddsmith.rows.costs import factorising
 from oddsmith.solvers.levelling import Leveller
 from oddsmith.solvers.walls import step_within
@@ -48,14 +48,16 @@ def minimise_quadratic(
 
 def _settle(model: Arrays, state: Arrays, leveller: Leveller | None) -> tuple[bool, float]:
     """Move the block's free coefficients to their joint best. Did they get there, at what cost?"""
-    cost = 0.0
+    cost, room = 0.0, len(model[0])
+    places, (low, high) = np.empty(room, np.int64), np.empty((2, room))
     for _ in range(4):
         if leveller:
             leveller.level(state[0])
-        free, *system = free_system(model, state)
-        if not len(free):
+        if not (size := find_free(model[-1], state[0], places, low, high)):
             return True, cost
-        step, is_best = step_within(*system)
+        free, matrix, pulls = places[:size], np.zeros((size, size)), np.empty(size)
+        fill_system(model, state, free, matrix, pulls)
+        step, is_best = step_within(matrix, pulls, low[:size], high[:size])
         advance(model, state, free, step)
         cost += factorising(len(free))
         if is_best:

@@ -31,7 +31,9 @@ def step_within(
     # Stopping many at once is quicker than one at a time, if it keeps a fair share of the gain.
     if n_stops > FEW_STOPS and rise(clipped) < 0.1 * newton.dot(slopes) / 2:
         return clipped, False
-    route, is_best = slide(inverse.upper, newton, low, high, max(4 * FEW_STOPS, len(low) // 3))
+    route = np.empty((min(max(4 * FEW_STOPS, len(low) // 3), len(low) + 1), len(low)))
+    n_corners, is_best = slide(inverse.upper, newton, low, high, route)
+    route = route[:n_corners]
     # A nearly singular matrix can leave too few digits for the later turns.
     while (half := len(route) // 2) and rise(route[-1]) > rise(route[half - 1]):
         route, is_best = route[:half], False
