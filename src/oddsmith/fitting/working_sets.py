@@ -17,8 +17,8 @@ from oddsmith.solvers.driver import Settings, Verdict
 FEWEST_COLUMNS = 400
 LONGEST_BATCH = 14
 # Each round drops the columns that did not get in. After this many, the set only grows.
-FREE_ROUNDS = 4
-ROUGH_TOL = 0.05
+FREE_ROUNDS = 8
+ROUGH = Settings(tol=0.05, max_iter=2, polish=False)
 # Beside the columns in use, a set has room for this many more, or this share of them.
 ROOM, SHARE = 120, 0.6
 
@@ -53,8 +53,10 @@ def solve_on_working_sets(
         if 3 * len(columns) > len(pull) or not penalties[-1].l1.any():
             return
         # While more columns knock than there is room for, a rough answer is enough to rank them.
-        is_rough = len(penalties) == 1 and misses <= FREE_ROUNDS and (pull > 1).sum() > len(columns)
-        accuracy = settings._replace(polish=False, tol=ROUGH_TOL if is_rough else settings.tol)
+        is_crowded = (pull > 1).sum() > len(columns)
+        is_rough = is_crowded and len(penalties) == 1 and misses <= FREE_ROUNDS
+        is_rough &= settings.max_iter is None
+        accuracy = ROUGH if is_rough else settings._replace(polish=False)
         solutions = _solve_on(rows, columns, penalties, accuracy, coef)
         gradients = rows.gradients([solution.evaluation for solution in solutions])
         for penalty, solution, gradient in zip(penalties, solutions, gradients, strict=True):

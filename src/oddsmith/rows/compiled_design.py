@@ -167,8 +167,7 @@ class CompiledDesign(Design):
         n_partners, n_slots = len(in_dense) + 1, len(in_sparse)
         chunk_rows = min(max(CHUNK_SIZE // n_partners, 512), 4096)
 
-        def add(begin: int, end: int) -> FloatArray:
-            """The Gram matrix in the order dense columns, ones, sparse columns."""
+        def add(begin: int, end: int) -> tuple[FloatArray, ...]:
             square = np.zeros((n_partners, n_partners))
             half, cross = np.zeros((n_slots, n_slots)), np.zeros((n_slots, n_partners))
             for chunk in chunks(begin, end, chunk_rows):
@@ -178,14 +177,18 @@ class CompiledDesign(Design):
                 if n_slots:
                     sparse.add_gram(*self._sparse, part, scales, slots, partners, half, cross)
                 square += partners.T @ partners
-            return np.block([[square, cross.T], [cross, half + half.T]]) if n_slots else square
+            return square, half, cross
 
         size = len(weights) * (n_partners**2 / 16 + 4 * self._row_size)
-        gram = _total(over_ranges(add, len(weights), size))
+        square, half, cross = map(_total, zip(*over_ranges(add, len(weights), size), strict=True))
         if not n_slots:
-            return gram
-        ones_last = np.append(np.delete(np.arange(len(gram)), n_partners - 1), n_partners - 1)
-        return gram.take(ones_last, axis=0).take(ones_last, axis=1)
+            return square
+        # The sparse columns go between the dense ones and the column of ones.
+        gram = np.empty((len(columns) + 1, len(columns) + 1))
+        outer, inner = np.append(np.arange(n_partners - 1), -1), slice(n_partners - 1, -1)
+        gram[np.ix_(outer, outer)], gram[inner, outer], gram[outer, inner] = square, cross, cross.T
+        np.add(half, half.T, out=gram[inner, inner])
+        return gram
 
 
 def _total(parts: Any) -> FloatArray:
