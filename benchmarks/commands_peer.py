@@ -36,7 +36,7 @@ def fit(data, target, output, C=None):
         X_fit, X_held, y_fit, held = train_test_split(X, y, test_size=0.2, random_state=0)
         chances = model.fit(X_fit, y_fit).predict_proba(X_held)
         if not C:
-            model = make_pipeline(encoder, LogisticRegression(C=model[-1].C_.item()))
+            model = make_pipeline(encoder, LogisticRegression(C=model[-1].C_))
     else:
         held, chances = y, cross_val_predict(model, X, y, method="predict_proba")
     model.fit(X, y)

@@ -1,6 +1,6 @@
 """Fits from disk against the same command in memory, and on Dask against dask-ml.
 
-    python -m benchmarks.scale [csv] [parquet] [dask]
+    python -m benchmarks.scale csv|parquet|dask
 
 dask-ml is no dependency: install it beside `oddsmith[dask]` to time it.
 """
@@ -22,7 +22,8 @@ from benchmarks.timing import best_time, duration, print_table, run_process
 
 ROWS, BUDGET = 2_400_000, 100
 SHAPES = [(2_000_000, 50, 8), (500_000, 200, 8)]
-LADDERS = {"newton": (1, 2, 3, 4, 6), "lbfgs": (8, 11, 14, 18, 24, 32, 50), "admm": (1, 2, 4, 8)}
+# Its "lbfgs" fails on SciPy 1.18.
+LADDERS = {"newton": (1, 2, 3, 4, 6), "admm": (1, 2, 4, 8)}
 COMMAND = Path(sys.executable).with_name("oddsmith")
 
 
@@ -172,8 +173,12 @@ def dask():
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["write"]:
-        write_files(Path(sys.argv[2]), sys.argv[3])
-    else:
-        for name in sys.argv[1:] or ["csv", "parquet", "dask"]:
-            dask() if name == "dask" else disk(name)
+    match sys.argv[1:]:
+        case ["write", folder, kind]:
+            write_files(Path(folder), kind)
+        case ["csv" | "parquet" as kind]:
+            disk(kind)
+        case ["dask"]:
+            dask()
+        case _:
+            sys.exit(__doc__)
