@@ -15,7 +15,10 @@ def probabilities(scores: FloatArray) -> FloatArray:
     if scores.shape[0] == 1:
         with np.errstate(over="ignore", divide="ignore"):
             odds = xp.exp(scores)
-            return 1.0 / (1.0 + xp.concat([odds, 1.0 / odds]))
+            both = xp.concat([odds, 1.0 / odds])
+        both += 1.0
+        both **= -1
+        return both
     odds = xp.exp(scores - xp.max(scores, axis=0))
     odds /= xp.sum(odds, axis=0)
     return odds
