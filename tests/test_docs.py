@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+from importlib.util import find_spec
 from pathlib import Path
 
 import matplotlib
@@ -24,6 +25,8 @@ def test_the_examples_run(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "__main__"}
     for language, code in BLOCK.findall(page.read_text()):
+        if "import onnxruntime" in code and not find_spec("onnxruntime"):
+            continue  # It has no build for Python 3.15.
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
             continue
