@@ -12,16 +12,14 @@ from scipy.special import expit, log_softmax
 import oddsmith
 from oddsmith import LogisticRegression, LogisticRegressionCV
 from oddsmith.errors import InputError, SeparationWarning
-from oddsmith.rows import device_matrix, rows
+from oddsmith.rows import device_matrix
 from oddsmith.rows.devices import is_on_device, to_host
 
 
-@pytest.fixture(params=["array_api_strict", "torch", "torch:cuda", "torch:cuda:triton", "cupy"])
+@pytest.fixture(params=["array_api_strict", "torch", "torch:cuda", "cupy"])
 def send(request, monkeypatch):
     """Moves a NumPy array to the library's device."""
-    name, device, kernels = [*request.param.split(":"), "", ""][:3]
-    if kernels:
-        monkeypatch.setattr(rows, "LARGE_ON_DEVICE", 0)
+    name, _, device = request.param.partition(":")
     if not find_spec(name):
         pytest.skip(f"{name} is not installed")
     library = import_module(name)

@@ -56,7 +56,7 @@ class DeviceCosts(Costs):
 
     @classmethod
     def of(cls, matrix: Matrix, n_scores: int) -> Self:
-        on_device = matrix.n_stored * (1.5e-3 + 5e-5 * n_scores) + 0.02 * matrix.n_rows * n_scores
+        on_device = matrix.n_stored * (3e-3 + 8e-5 * n_scores) + 0.02 * matrix.n_rows * n_scores
         one_pass = 500_000 + on_device + 50 * matrix.width * n_scores
         return cls(matrix.n_rows, matrix.width, matrix.width, 0.0, one_pass)
 

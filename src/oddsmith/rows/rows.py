@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.util import find_spec
 
 import numpy as np
 
@@ -21,29 +20,17 @@ from oddsmith.rows.sampling import Sample, Sampler
 
 # Up to this many cells a NumPy pass takes under a millisecond, so Numba is not worth loading.
 SMALL = 150_000
-# From this many, a GPU's passes are worth the second that Triton takes to compile them.
-LARGE_ON_DEVICE = 2**24
 
 
 def design_for(matrix: Matrix, centre: FloatArray | None = None) -> Design:
     """Choose by size alone, so that a rerun takes the same path. `centre` is found if not given."""
     if isinstance(matrix, DeviceMatrix):
-        return _on_device(matrix, centre)
+        return DeviceDesign(matrix, centre)
     if matrix.n_rows * (matrix.width + 4) <= SMALL:
         return ArrayDesign(matrix, centre)
     from oddsmith.rows.compiled_design import CompiledDesign
 
     return CompiledDesign(matrix, centre)
-
-
-def _on_device(matrix: DeviceMatrix, centre: FloatArray | None) -> DeviceDesign:
-    is_cuda = getattr(matrix.numbers, "is_cuda", False)
-    if is_cuda and matrix.n_stored >= LARGE_ON_DEVICE and find_spec("triton"):
-        from oddsmith.rows.fused_design import FusedDesign, can_compile
-
-        if can_compile(matrix.numbers.device):
-            return FusedDesign(matrix, centre)
-    return DeviceDesign(matrix, centre)
 
 
 @dataclass(frozen=True)
