@@ -18,7 +18,7 @@ FEWEST_COLUMNS = 400
 LONGEST_BATCH = 14
 # Each round drops the columns that did not get in. After this many, the set only grows.
 FREE_ROUNDS = 8
-ROUGH = Settings(tol=0.05, max_iter=2, polish=False)
+ROUGH_TOL, ROUGH_STEPS = 0.05, 2
 # Beside the columns in use, a set has room for this many more, or this share of them.
 ROOM, SHARE = 120, 0.6
 
@@ -55,8 +55,7 @@ def solve_on_working_sets(
         # While more columns knock than there is room for, a rough answer is enough to rank them.
         is_crowded = (pull > 1).sum() > len(columns)
         is_rough = is_crowded and len(penalties) == 1 and misses <= FREE_ROUNDS
-        is_rough &= settings.max_iter is None
-        accuracy = ROUGH if is_rough else settings._replace(polish=False)
+        accuracy = (_roughly(settings) if is_rough else settings)._replace(polish=False)
         solutions = _solve_on(rows, columns, penalties, accuracy, coef)
         gradients = rows.gradients([solution.evaluation for solution in solutions])
         for penalty, solution, gradient in zip(penalties, solutions, gradients, strict=True):
@@ -69,6 +68,11 @@ def solve_on_working_sets(
             Cs, misses, wasted = Cs[1:], 0, 0
         else:
             batch_size = min(batch_size + 2, LONGEST_BATCH)
+
+
+def _roughly(settings: Settings) -> Settings:
+    steps = ROUGH_STEPS if settings.max_iter is None else min(settings.max_iter, ROUGH_STEPS)
+    return settings._replace(tol=ROUGH_TOL, max_iter=steps)
 
 
 def _most_pulled(pull: FloatArray) -> IntArray:

@@ -69,7 +69,6 @@ class RowReader:
         starts, keys, values = scan.starts, scan.keys, scan.values
         lengths = np.diff(starts)
         if len(self._crosses):
-            lengths = np.diff(starts)
             count_crosses(starts, scan.groups, self._crosses, lengths)
         scan.labels[lengths > MOST_FEATURES_IN_ROW] = -1
         if len(self._crosses):

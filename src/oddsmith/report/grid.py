@@ -23,8 +23,7 @@ class Grid(NamedTuple):
             return cell + padding if side == "<" else padding + cell
 
         return "\n".join(
-            "  ".join(map(padded, line, widths, self.align, strict=False)).rstrip()
-            for line in lines
+            "  ".join(map(padded, line, widths, self.align)).rstrip() for line in lines
         )
 
 

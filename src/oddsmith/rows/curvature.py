@@ -12,6 +12,9 @@ from oddsmith.rows.design import Design, Moments
 from oddsmith.rows.devices import moved, namespace, taken, to_host
 from oddsmith.rows.likelihood import probabilities
 
+_Pair = tuple[int, int, FloatArray, IntArray | None]
+"""Two classes, and the curvature between them in some rows."""
+
 
 class Curvature(NamedTuple):
     """Row i adds `own[k, i] x x'` to class k's block of the Hessian.
@@ -76,7 +79,8 @@ class Curvature(NamedTuple):
         ends = chosen.sum(axis=1).cumsum()
         spans = list(map(slice, [0, *ends], ends))
         total = np.zeros((ends[-1], ends[-1]))
-        for first, second, weights, rows in self._pairs(self.shared, thinly):
+        pairs = self._pairs(self.shared)
+        for first, second, weights, rows in self._thinned(pairs) if thinly else pairs:
             used = chosen[first] | chosen[second]
             gram = self.design.gram(
                 weights, None if used.all() else np.flatnonzero(used[:-1]), rows
@@ -88,24 +92,21 @@ class Curvature(NamedTuple):
             total[spans[second], spans[first]] = between.T
         return total
 
-    def _pairs(
-        self, shared: FloatArray, thinly: bool
-    ) -> Iterator[tuple[int, int, FloatArray, IntArray | None]]:
-        xp, (n_classes, n_rows) = namespace(shared), shared.shape
+    def _pairs(self, shared: FloatArray) -> Iterator[_Pair]:
+        for first, second in combinations(range(shared.shape[0]), 2):
+            yield first, second, shared[first, :] * shared[second, :], self.rows
+
+    def _thinned(self, pairs: Iterator[_Pair]) -> Iterator[_Pair]:
+        xp, random = namespace(self.own), np.random.default_rng(0)
         least = xp.sum(self.own, axis=0) / 2 / PAIRS_PER_ROW
         # A rare class would get too few draws to span its columns.
         masses = self.masses()[:, 0]
         rarities = np.clip(4 * masses / (masses.mean() + 1e-300), 1e-12, 1.0).tolist()
-        random = np.random.default_rng(0) if thinly else None
-        for first, second in combinations(range(n_classes), 2):
-            weights = shared[first, :] * shared[second, :]
-            if random is None:
-                yield first, second, weights, self.rows
-                continue
+        for first, second, weights, among in pairs:
             floor = least * min(rarities[first], rarities[second])
-            (kept,) = xp.nonzero(weights > floor * moved(random.random(n_rows), floor))
+            (kept,) = xp.nonzero(weights > floor * moved(random.random(floor.shape[0]), floor))
             if kept.shape[0]:
-                rows = kept if self.rows is None else taken(self.rows, kept)
+                rows = kept if among is None else taken(among, kept)
                 yield first, second, xp.maximum(taken(weights, kept), taken(floor, kept)), rows
 
 

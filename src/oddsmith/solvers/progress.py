@@ -45,9 +45,7 @@ class Progress:
         if moving.any():
             at_stake = float(np.abs(step.change * point.gradient)[moving].sum())
             # A coefficient that is leaving a stiff place gains slowly at first, and then more.
-            is_real = at_stake > max(
-                target / 300, 10 * self._method.objective.rows.rounding * scale
-            )
+            is_real = at_stake > max(target / 300, 10 * self._noise(point))
             if self._stragglers.is_falling(at_stake) or is_real:
                 return State.CREEPING
         return State.DONE
@@ -57,7 +55,10 @@ class Progress:
         return np.abs(step.change) * self._method.reach()
 
     def is_lost_in_rounding(self, point: Point) -> bool:
-        return self._gains[-1] <= self._method.objective.rows.rounding * (point.value + self._floor)
+        return self._gains[-1] <= self._noise(point)
+
+    def _noise(self, point: Point) -> float:
+        return self._method.objective.rows.rounding * (point.value + self._floor)
 
     def _gap_after(self, step: Step) -> float:
         """A cautious estimate of what will remain once this last step is taken."""
