@@ -204,9 +204,10 @@ def test_separation_among_many_classes_names_the_column():
         assert LogisticRegression(C=np.inf).fit(X, y).score(X, y) == 1
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 1, 2, 3, 16, 46, 337])
 @pytest.mark.parametrize("shape", ["flags", "heavy tails"])
 def test_many_classes_of_which_some_have_one_row(shape, seed):
+    """With flags, the last three seeds can make a fit look finished far from its optimum."""
     rng = np.random.default_rng(seed)
     y = np.r_[np.arange(12), rng.choice(12, 800, p=rng.dirichlet(np.full(12, 0.3)))]
     X = rng.normal(size=(len(y), 14)) + rng.normal(size=(len(y), 1)) + rng.normal(size=(12, 14))[y]
